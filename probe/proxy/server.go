@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"ratetop/probe/engine"
 )
 
 // headerTimeout is how long a client may take over a request's headers.
@@ -36,8 +38,15 @@ func Serve(listener net.Listener, handler http.Handler) *Server {
 		ReadHeaderTimeout: headerTimeout,
 		ErrorLog:          silence(),
 	}
-	go s.server.Serve(listener)
+	go s.server.Serve(yieldingListener{listener})
 	return s
+}
+
+type yieldingListener struct{ net.Listener }
+
+func (l yieldingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return engine.Yielding(conn), err
 }
 
 // URL is the server's address, with no trailing slash.

@@ -86,7 +86,7 @@ func (r *run) send(ctx context.Context, n int) (result Result) {
 		tell(r, r.observer.Attempted, n, a)
 	}
 
-	resp, err := r.engine.RoundTrip(req.WithContext(engine.WithPolicy(ctx, policy)))
+	resp, err := r.engine.Send(req, policy)
 	if err == nil {
 		result.keep(resp, r.engine.Redactor(req))
 	} else {

@@ -258,8 +258,8 @@ func TestLooksShareOneRequestAndOneHold(t *testing.T) {
 	}
 
 	for range 2 {
-		req, _ := http.NewRequestWithContext(engine.WithPolicy(t.Context(), engine.Policy{Direct: true}), "GET", s.url, nil)
-		if resp, err := monitors[0].Engine("api").RoundTrip(req); err == nil {
+		req, _ := http.NewRequestWithContext(t.Context(), "GET", s.url, nil)
+		if resp, err := monitors[0].Engine("api").Send(req, engine.Policy{Direct: true}); err == nil {
 			resp.Body.Close()
 		}
 	}

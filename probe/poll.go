@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"ratetop/probe/engine"
 	"ratetop/quota"
 )
 
@@ -105,7 +104,7 @@ func (w *watched) poll(ctx context.Context) {
 	case err != nil:
 		w.engine.Record(w.unsent(quota.FromPoll, err))
 	default:
-		if resp, err := w.engine.RoundTrip(req.WithContext(engine.WithPolicy(ctx, policy))); err == nil {
+		if resp, err := w.engine.Send(req, policy); err == nil {
 			resp.Body.Close()
 		}
 	}

@@ -47,7 +47,7 @@ func (w *watched) request(ctx context.Context, method string, u *url.URL, extra 
 			req.Header.Set("Content-Type", config.ContentType(body))
 		}
 	}
-	return req, policy, nil
+	return req.WithContext(ctx), policy, nil
 }
 
 // guest is the scope of a request whose extra headers change who is calling,

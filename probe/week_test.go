@@ -79,8 +79,8 @@ func TestAWeekLeavesAFlatFootprint(t *testing.T) {
 		for range 7 {
 			for end := time.Now().Add(24 * time.Hour); time.Now().Before(end); time.Sleep(2 * time.Minute) {
 				policy := engine.Policy{Origin: quota.FromJob, Direct: true, Scope: fmt.Sprint("model", time.Now().Unix()/86400)}
-				req, _ := http.NewRequestWithContext(engine.WithPolicy(t.Context(), policy), "GET", fmt.Sprint("http://api/p", time.Now().Unix()/1800%1000), nil)
-				if resp, err := e.RoundTrip(req); err == nil {
+				req, _ := http.NewRequestWithContext(t.Context(), "GET", fmt.Sprint("http://api/p", time.Now().Unix()/1800%1000), nil)
+				if resp, err := e.Send(req, policy); err == nil {
 					resp.Body.Close()
 				}
 				announce(e.Tick())

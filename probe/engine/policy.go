@@ -6,7 +6,6 @@
 package engine
 
 import (
-	"context"
 	"net/http"
 	"time"
 
@@ -17,7 +16,7 @@ import (
 // cannot be sent twice.
 const MaxReplay = 1 << 20
 
-// Policy is how the engine treats one request.
+// Policy is how the engine treats one request. The zero Policy is a job's.
 type Policy struct {
 	// Origin decides the most. A poll is sent once and is not paced. The
 	// response to a poll or a test is read whole, within the API's timeout,
@@ -41,16 +40,8 @@ type Policy struct {
 	// OnWait, if set, hears that the request must wait for its turn.
 	OnWait func(quota.Wait)
 	// OnAttempt, if set, hears of each send as it ends. Both are called on
-	// the goroutine that called RoundTrip.
+	// the goroutine that called Send.
 	OnAttempt func(quota.Attempt)
-}
-
-type policyKey struct{}
-
-// WithPolicy returns a context whose requests follow p. Without one, a
-// request is treated as a job's.
-func WithPolicy(ctx context.Context, p Policy) context.Context {
-	return context.WithValue(ctx, policyKey{}, p)
 }
 
 // Cause is why a request ended without a response.
@@ -66,7 +57,7 @@ const (
 	Unanswered
 )
 
-// GaveUpError is RoundTrip's error, unless the caller left, when it has no
+// GaveUpError is Send's error, unless the caller left, when it has no
 // response to return. When it gives up with a response in hand it returns the
 // response, and the reason is in the last Attempt's GaveUp.
 type GaveUpError struct {
@@ -78,11 +69,3 @@ type GaveUpError struct {
 }
 
 func (e *GaveUpError) Error() string { return e.Reason }
-
-func policyOf(ctx context.Context) Policy {
-	p, _ := ctx.Value(policyKey{}).(Policy)
-	if p.Origin == "" {
-		p.Origin = quota.FromJob
-	}
-	return p
-}

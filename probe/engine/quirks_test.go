@@ -167,12 +167,12 @@ func TestLongQueueIsNotWokenAtEveryTurn(t *testing.T) {
 			o.Rules.Pools = []quota.PoolRule{{Name: quota.DefaultPool, Limit: quota.Some(100.0), Window: time.Second}}
 		})
 		var told atomic.Int64
-		ctx := engine.WithPolicy(t.Context(), engine.Policy{OnWait: func(quota.Wait) { told.Add(1) }})
+		policy := engine.Policy{OnWait: func(quota.Wait) { told.Add(1) }}
 		var job sync.WaitGroup
 		for range requests {
 			job.Go(func() {
-				req, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://api/items", nil)
-				if resp, err := e.RoundTrip(req); err == nil {
+				req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://api/items", nil)
+				if resp, err := e.Send(req, policy); err == nil {
 					resp.Body.Close()
 				}
 			})

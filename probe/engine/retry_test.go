@@ -65,7 +65,7 @@ func (o outcome) cause() engine.Cause {
 
 func do(e *engine.Engine, p engine.Policy, req *http.Request) (o outcome) {
 	p.OnAttempt = func(a quota.Attempt) { o.attempts = append(o.attempts, a) }
-	resp, err := e.RoundTrip(req.WithContext(engine.WithPolicy(req.Context(), p)))
+	resp, err := e.Send(req, p)
 	if o.err = err; err == nil {
 		body, _ := io.ReadAll(resp.Body)
 		resp.Body.Close()

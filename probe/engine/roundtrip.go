@@ -28,10 +28,14 @@ type call struct {
 	accepted string
 }
 
-// RoundTrip sends a request under the Policy in its context. It returns the
-// last response if there is one; else a *GaveUpError, or the context's error.
-func (e *Engine) RoundTrip(req *http.Request) (*http.Response, error) {
-	c := call{Engine: e, Policy: policyOf(req.Context()), req: req, retry: e.Rules.Retry}
+// RoundTrip sends a job's request.
+func (e *Engine) RoundTrip(req *http.Request) (*http.Response, error) { return e.Send(req, Policy{}) }
+
+// Send sends a request under a policy. It returns the last response if there
+// is one; else a *GaveUpError, or the error of the request's context.
+func (e *Engine) Send(req *http.Request, policy Policy) (*http.Response, error) {
+	policy.Origin = cmp.Or(policy.Origin, quota.FromJob)
+	c := call{Engine: e, Policy: policy, req: req, retry: e.Rules.Retry}
 	c.retry.Attempts, c.retry.MaxWait = cmp.Or(c.Attempts, c.retry.Attempts), cmp.Or(c.MaxWait, c.retry.MaxWait)
 	c.to = e.address(c.Scope, req.URL)
 	if err := c.body.take(req); err != nil {
@@ -45,7 +49,7 @@ func (e *Engine) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err := e.await(w, c.OnWait); err != nil {
 			return nil, err
 		}
-		x := c.send(max(0, time.Since(arrivedAt)))
+		x := c.attempt(max(0, time.Since(arrivedAt)))
 		next := c.follow(x)
 		w = c.conclude(w, x)
 		if c.OnAttempt != nil {

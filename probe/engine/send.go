@@ -22,8 +22,8 @@ type exchange struct {
 	retryAt           time.Time
 }
 
-// send makes one attempt, and judges it.
-func (c *call) send(held time.Duration) *exchange {
+// attempt makes one send, and judges it.
+func (c *call) attempt(held time.Duration) *exchange {
 	c.sends++
 	x := &exchange{Attempt: quota.Attempt{
 		API: c.Name, Scope: c.Scope, Origin: c.Origin, Method: cmp.Or(c.req.Method, http.MethodGet),
@@ -130,7 +130,7 @@ func restates(message string, status int) bool {
 	return strings.EqualFold(message, http.StatusText(status)) || strings.HasPrefix(message, strconv.Itoa(status)+" ") && len(message) < 40
 }
 
-// result is what RoundTrip returns when x is the last attempt.
+// result is what Send returns when x is the last attempt.
 func (x *exchange) result(ctx context.Context) (*http.Response, error) {
 	switch {
 	case x.resp != nil:

@@ -18,53 +18,53 @@ const injectedHeader = "Ratetop-Injected"
 func (p *Proxy) testsJob() bool { return p.options.Drill != nil || p.options.Audit != nil }
 
 // test is send for a job that is under test.
-func (p *Proxy) test(x *exchange, req *http.Request) (*http.Response, error) {
+func (x *exchange) test(req *http.Request) (*http.Response, error) {
 	arrivedAt := time.Now()
-	resp, err := p.drill(x, req, arrivedAt)
-	if p.options.Audit == nil {
+	resp, err := x.drill(req, arrivedAt)
+	if x.options.Audit == nil {
 		return resp, err
 	}
 
 	call := audit.Call{
-		API: p.options.API, Route: p.routeOf(req), Request: req,
+		API: x.options.API, Route: x.routeOf(req), Request: req,
 		Body: x.body.head, Streamed: x.body.upload != nil, ArrivedAt: arrivedAt,
 	}
-	if err == nil && engine.Sleep(req.Context(), time.Until(p.options.Audit.AnswerAt(x.last.Verdict, arrivedAt))) == nil {
-		call.Response, call.Verdict, call.Injected = resp, x.last.Verdict, x.last.Injected
+	if err == nil && engine.Sleep(req.Context(), time.Until(x.options.Audit.AnswerAt(x.verdict, arrivedAt))) == nil {
+		call.Response, call.Verdict, call.Injected = resp, x.verdict, x.injected
 	}
 	call.AnsweredAt = time.Now()
-	p.options.Audit.Record(call)
+	x.options.Audit.Record(call)
 	return resp, err
 }
 
 // drill is send, as the drill changes it if there is one.
-func (p *Proxy) drill(x *exchange, req *http.Request, arrivedAt time.Time) (*http.Response, error) {
-	if p.options.Drill == nil {
-		return p.send(x, req)
+func (x *exchange) drill(req *http.Request, arrivedAt time.Time) (*http.Response, error) {
+	if x.options.Drill == nil {
+		return x.send(req)
 	}
-	outcome := p.options.Drill.Decide(drill.Request{Method: req.Method, URL: p.origin.String() + req.URL.RequestURI(), Body: x.body.head}, arrivedAt)
+	outcome := x.options.Drill.Decide(drill.Request{Method: req.Method, URL: x.origin.String() + req.URL.RequestURI(), Body: x.body.head}, arrivedAt)
 	if err := engine.Sleep(req.Context(), outcome.Delay); err != nil {
 		return nil, err
 	}
 	if outcome.Fault != nil {
-		return p.inject(x, req, outcome.Fault, arrivedAt), nil
+		return x.inject(req, outcome.Fault, arrivedAt), nil
 	}
-	resp, err := p.send(x, req)
-	if err == nil && !x.last.Verdict.Refused() {
+	resp, err := x.send(req)
+	if err == nil && !x.verdict.Refused() {
 		outcome.Restate(resp.Header)
 	}
 	return resp, err
 }
 
 // inject puts a fault on the screen, and returns it as a response.
-func (p *Proxy) inject(x *exchange, req *http.Request, fault *drill.Fault, arrivedAt time.Time) *http.Response {
+func (x *exchange) inject(req *http.Request, fault *drill.Fault, arrivedAt time.Time) *http.Response {
 	now := time.Now()
 	answer := dialect.Read(dialect.Response{Status: fault.Status, Header: fault.Header, Body: fault.Body}, now, nil)
-	x.last = quota.Attempt{
-		Scope: x.scope, Method: req.Method, Route: p.routeOf(req), Number: 1, Injected: true,
+	x.verdict, x.injected = answer.Verdict, true
+	x.options.Engine.Inject(quota.Attempt{
+		Scope: x.scope, Method: req.Method, Route: x.routeOf(req), Number: 1,
 		SentAt: arrivedAt.Round(0), EndedAt: now.Round(0), Status: fault.Status, Verdict: answer.Verdict,
-	}
-	p.options.Engine.Inject(x.last)
+	})
 
 	x.body.discard(req)
 	if fault.Status == http.StatusNoContent || fault.Status == http.StatusNotModified {

@@ -8,23 +8,23 @@ import (
 	"sync"
 )
 
-// Forwarder returns a proxy that passes each request to its own URL through
-// transport, changing only what describes the connection. Give it an
-// Unbuffered writer.
-func Forwarder(transport http.RoundTripper) httputil.ReverseProxy {
-	return httputil.ReverseProxy{
+// Forward passes a request to its own URL through transport, and each piece of
+// the response back as it comes. It changes only what describes the connection.
+func Forward(w http.ResponseWriter, r *http.Request, transport http.RoundTripper) {
+	reverse := httputil.ReverseProxy{
 		Rewrite:    restore,
 		Transport:  transport,
-		BufferPool: new(buffers),
-		ErrorLog:   silence(),
+		BufferPool: &buffers,
+		ErrorLog:   silence,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			Refuse(w, http.StatusBadGateway, kindUnanswered, err.Error())
 		},
 	}
+	reverse.ServeHTTP(unbuffered{w}, r)
 }
 
 // silence is the log for net/http, since the terminal belongs to the job.
-func silence() *log.Logger { return log.New(io.Discard, "", 0) }
+var silence = log.New(io.Discard, "", 0)
 
 // restore undoes what httputil does to protect a server from strangers. The
 // client here is the user's own job, and may have signed any part.
@@ -41,21 +41,21 @@ func restore(r *httputil.ProxyRequest) {
 
 const bufferSize = 32 << 10
 
-type buffers struct{ pool sync.Pool }
+var buffers bufferPool
 
-func (b *buffers) Get() []byte {
+type bufferPool struct{ pool sync.Pool }
+
+func (b *bufferPool) Get() []byte {
 	if buffer, ok := b.pool.Get().(*[bufferSize]byte); ok {
 		return buffer[:]
 	}
 	return make([]byte, bufferSize)
 }
 
-func (b *buffers) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }
+func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }
 
-// Unbuffered returns a writer that passes on each piece of a response as it
-// comes, even when the length is known, and invents no Content-Type.
-func Unbuffered(w http.ResponseWriter) http.ResponseWriter { return unbuffered{w} }
-
+// unbuffered flushes each write, even when the length is known, and invents no
+// Content-Type.
 type unbuffered struct{ http.ResponseWriter }
 
 func (u unbuffered) Unwrap() http.ResponseWriter { return u.ResponseWriter }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"ratetop/probe/engine"
-	"ratetop/quota"
 )
 
 // errorHeader marks an answer that is ratetop's own, and says of which kind.
@@ -70,9 +69,7 @@ func respond(status int, header http.Header, body []byte) *http.Response {
 
 // forbidRetry tells an SDK not to start over when the engine has already
 // retried in vain; otherwise each of its attempts would cost all of ours.
-func forbidRetry(header http.Header, last *quota.Attempt) {
-	if last.Number > 1 && (last.Verdict.Failed() || last.Verdict.Refused()) {
-		header.Set("X-Should-Retry", "false")
-		header.Set("Stripe-Should-Retry", "false")
-	}
+func forbidRetry(header http.Header) {
+	header.Set("X-Should-Retry", "false")
+	header.Set("Stripe-Should-Retry", "false")
 }

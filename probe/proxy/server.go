@@ -36,7 +36,7 @@ func Serve(listener net.Listener, handler http.Handler) *Server {
 		}),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: headerTimeout,
-		ErrorLog:          silence(),
+		ErrorLog:          silence,
 	}
 	go s.server.Serve(yieldingListener{listener})
 	return s

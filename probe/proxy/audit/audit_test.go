@@ -2,7 +2,6 @@ package audit_test
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -245,12 +244,11 @@ func TestRatetopsOwnRequestsPass(t *testing.T) {
 				got, _ := exchange(a, r, s(0))
 				return got
 			})})
-			ctx := engine.WithPolicy(context.Background(), engine.Policy{Origin: quota.FromTest})
 			var running sync.WaitGroup
 			for range workers {
 				running.Go(func() {
 					for range tasks {
-						e.RoundTrip(httptest.NewRequestWithContext(ctx, "GET", "/items", nil))
+						e.Send(httptest.NewRequest("GET", "/items", nil), engine.Policy{Origin: quota.FromTest})
 					}
 				})
 			}

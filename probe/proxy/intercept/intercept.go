@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"slices"
@@ -34,8 +33,7 @@ type Interceptor struct {
 	user   *url.Userinfo
 	server *proxy.Server
 	onward onward
-	// plain forwards unencrypted requests for other hosts.
-	plain     httputil.ReverseProxy
+	// transport carries unencrypted requests for other hosts.
 	transport *http.Transport
 	// folder holds the certificate bundles.
 	folder string
@@ -67,7 +65,6 @@ func Start(listener net.Listener, proxies []*proxy.Proxy, env job.Env) (*Interce
 	}
 	i.transport = engine.NewTransport(nil)
 	i.transport.Proxy = func(r *http.Request) (*url.URL, error) { return i.onward(r.URL) }
-	i.plain = proxy.Forwarder(i.transport)
 	i.server = proxy.Serve(listener, http.HandlerFunc(i.serve))
 	return i, nil
 }
@@ -121,7 +118,7 @@ func (i *Interceptor) serve(w http.ResponseWriter, r *http.Request) {
 	if connect {
 		i.tunnel(w, r)
 	} else {
-		i.plain.ServeHTTP(proxy.Unbuffered(w), r)
+		proxy.Forward(w, r, i.transport)
 	}
 }
 

@@ -34,7 +34,8 @@ type waiter struct {
 	// deadline is when it stops waiting, after patience; zero is never.
 	deadline time.Time
 	patience time.Duration
-	// wake is signalled when a field below changes.
+	// wake is signalled when a field below changes. It is nil until the request
+	// has to wait, as most never do.
 	wake chan struct{}
 
 	lane *lane
@@ -136,6 +137,9 @@ func (e *Engine) await(w *waiter, onWait func(quota.Wait)) error {
 			e.withdraw(w)
 			e.mu.Unlock()
 			return err
+		}
+		if slot == nil && w.wake == nil {
+			w.wake = make(chan struct{}, 1)
 		}
 		e.mu.Unlock()
 		switch {

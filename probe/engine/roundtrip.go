@@ -50,8 +50,8 @@ func (e *Engine) Send(req *http.Request, policy Policy) (*http.Response, error) 
 			return nil, err
 		}
 		x := c.attempt(max(0, time.Since(arrivedAt)))
-		next := c.follow(x)
-		w = c.conclude(w, x)
+		next := c.follow(&x)
+		w = c.conclude(w, &x)
 		if c.OnAttempt != nil {
 			c.OnAttempt(x.Attempt)
 		}
@@ -106,7 +106,7 @@ func (c *call) join(from time.Time) *waiter {
 		c.tickets++
 		c.ticket = c.tickets
 	}
-	w := &waiter{ticket: c.ticket, to: c.to, ctx: c.req.Context(), wantsIt: c.OnWait != nil, wake: make(chan struct{}, 1)}
+	w := &waiter{ticket: c.ticket, to: c.to, ctx: c.req.Context(), wantsIt: c.OnWait != nil}
 	if c.Origin != quota.FromJob || c.MaxWait > 0 {
 		w.patience, w.deadline = c.retry.MaxWait, from.Add(c.retry.MaxWait)
 	}

@@ -23,9 +23,9 @@ type exchange struct {
 }
 
 // attempt makes one send, and judges it.
-func (c *call) attempt(held time.Duration) *exchange {
+func (c *call) attempt(held time.Duration) exchange {
 	c.sends++
-	x := &exchange{Attempt: quota.Attempt{
+	x := exchange{Attempt: quota.Attempt{
 		API: c.Name, Scope: c.Scope, Origin: c.Origin, Method: cmp.Or(c.req.Method, http.MethodGet),
 		Route: c.to.Route, Number: c.sends, Held: held.Truncate(time.Millisecond),
 	}}
@@ -34,7 +34,7 @@ func (c *call) attempt(held time.Duration) *exchange {
 	if whole {
 		timeout = c.Timeout
 	}
-	wire := newWire(c.req.Context(), timeout)
+	wire := newWire(c.req, timeout)
 	req := c.req.WithContext(wire.ctx)
 
 	start := time.Now()
@@ -51,15 +51,15 @@ func (c *call) attempt(held time.Duration) *exchange {
 	var body []byte
 	switch {
 	case err != nil:
-		wire.close()
+		wire.cancel()
 	case whole:
 		body, err = readWhole(resp)
-		wire.close()
+		wire.cancel()
 	default:
-		body = passOn(req, resp, c.mappings() != nil, wire.close)
+		body = passOn(req, resp, c.mappings() != nil, wire.cancel)
 	}
 	if resp != nil {
-		c.judge(x, resp, body)
+		c.judge(&x, resp, body)
 	}
 	// A refusal or a fault is no less one for a body that broke off.
 	if err != nil && (resp == nil || x.Verdict == quota.OK) {

@@ -62,11 +62,13 @@ type wire struct {
 
 type wireKey struct{}
 
-func newWire(ctx context.Context, timeout time.Duration) *wire {
-	w := &wire{timeout: timeout}
-	if timeout > 0 {
+func newWire(req *http.Request, timeout time.Duration) *wire {
+	ctx, w := req.Context(), &wire{timeout: timeout, cancel: func() {}}
+	switch {
+	case timeout > 0:
 		ctx, w.cancel = context.WithTimeout(ctx, timeout)
-	} else {
+	case req.URL.Scheme == "https":
+		// Only HTTP/2, which needs TLS, has to be stopped by its context.
 		ctx, w.cancel = context.WithCancel(ctx)
 	}
 	w.trace = httptrace.ClientTrace{
@@ -82,8 +84,6 @@ func newWire(ctx context.Context, timeout time.Duration) *wire {
 	w.ctx = httptrace.WithClientTrace(context.WithValue(ctx, wireKey{}, w), &w.trace)
 	return w
 }
-
-func (w *wire) close() { w.cancel() }
 
 func proxyUnlessResending(req *http.Request) (*url.URL, error) {
 	if w, ok := req.Context().Value(wireKey{}).(*wire); ok && w.wrote.Load() {

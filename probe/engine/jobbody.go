@@ -119,10 +119,9 @@ func (p *peek) Read(b []byte) (int, error) {
 	for p.offset == len(p.data) && !p.over {
 		p.arrived.Wait()
 	}
-	if p.offset == len(p.data) {
-		return 0, p.err
-	}
 	n := copy(b, p.data[p.offset:])
-	p.offset += n
+	if p.offset += n; p.offset == len(p.data) {
+		return n, p.err
+	}
 	return n, nil
 }

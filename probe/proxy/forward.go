@@ -11,16 +11,18 @@ import (
 // Forward passes a request to its own URL through transport, and each piece of
 // the response back as it comes. It changes only what describes the connection.
 func Forward(w http.ResponseWriter, r *http.Request, transport http.RoundTripper) {
+	out := &reply{ResponseWriter: w}
 	reverse := httputil.ReverseProxy{
-		Rewrite:    restore,
-		Transport:  transport,
-		BufferPool: &buffers,
-		ErrorLog:   silence,
+		Rewrite:        restore,
+		Transport:      transport,
+		ModifyResponse: out.begin,
+		BufferPool:     &buffers,
+		ErrorLog:       silence,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			Refuse(w, http.StatusBadGateway, kindUnanswered, err.Error())
 		},
 	}
-	reverse.ServeHTTP(unbuffered{w}, r)
+	reverse.ServeHTTP(out, r)
 }
 
 // silence is the log for net/http, since the terminal belongs to the job.
@@ -53,28 +55,3 @@ func (b *bufferPool) Get() []byte {
 }
 
 func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }
-
-// unbuffered flushes each write, even when the length is known, and invents no
-// Content-Type.
-type unbuffered struct{ http.ResponseWriter }
-
-func (u unbuffered) Unwrap() http.ResponseWriter { return u.ResponseWriter }
-
-func (u unbuffered) WriteHeader(status int) {
-	if status == http.StatusContinue {
-		// The server sends its own when the request's body is first read.
-		return
-	}
-	if header := u.Header(); header["Content-Type"] == nil {
-		header["Content-Type"] = nil
-	}
-	u.ResponseWriter.WriteHeader(status)
-}
-
-func (u unbuffered) Write(p []byte) (int, error) {
-	n, err := u.ResponseWriter.Write(p)
-	if err != nil {
-		return n, err
-	}
-	return n, http.NewResponseController(u.ResponseWriter).Flush()
-}

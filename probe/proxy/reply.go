@@ -1,0 +1,58 @@
+package proxy
+
+import (
+	"io"
+	"maps"
+	"net/http"
+)
+
+// reply writes a response to the client as it comes.
+type reply struct {
+	http.ResponseWriter
+	source source
+}
+
+// source is a response's body, and whether it has ended.
+type source struct {
+	io.ReadCloser
+	ended bool
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	n, err := s.ReadCloser.Read(p)
+	s.ended = err == io.EOF
+	return n, err
+}
+
+// begin takes over a response. Its header is moved, since httputil would copy
+// it and spell it afresh, value by value.
+func (r *reply) begin(resp *http.Response) error {
+	if resp.StatusCode == http.StatusSwitchingProtocols {
+		// httputil writes this one straight to the connection.
+		return nil
+	}
+	header := r.Header()
+	header["Content-Type"] = nil // Or the server would invent one.
+	maps.Copy(header, resp.Header)
+	r.source.ReadCloser = resp.Body
+	resp.Header, resp.Body = nil, &r.source
+	return nil
+}
+
+func (r *reply) Unwrap() http.ResponseWriter { return r.ResponseWriter }
+
+func (r *reply) WriteHeader(status int) {
+	// The server sends its own 100 when the request's body is first read.
+	if status != http.StatusContinue {
+		r.ResponseWriter.WriteHeader(status)
+	}
+}
+
+// Write flushes each piece but the last, which the server sends as it finishes.
+func (r *reply) Write(p []byte) (int, error) {
+	n, err := r.ResponseWriter.Write(p)
+	if err != nil || r.source.ended {
+		return n, err
+	}
+	return n, http.NewResponseController(r.ResponseWriter).Flush()
+}

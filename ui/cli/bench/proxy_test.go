@@ -3,66 +3,130 @@
 package bench_test
 
 import (
+	"encoding/pem"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 )
 
-var wrkRequests = regexp.MustCompile(`(\d+) requests in`)
+var kilobyte = strings.Repeat("x", 1000)
 
 // quotaServer answers with 1 KB and a quota that never runs low.
 func quotaServer(b *testing.B) string {
 	_, url := nginx(b, `server { LISTEN; location / { default_type application/json;
 		add_header X-RateLimit-Limit 1000000000; add_header X-RateLimit-Remaining 999999000; add_header X-RateLimit-Reset 3600;
-		return 200 "`+strings.Repeat("x", 1000)+`"; } }`)
+		return 200 "`+kilobyte+`"; } }`)
 	return url
 }
 
-// costPerRequest loads a proxy from 32 connections, and returns its CPU in
-// microseconds for each request.
-func costPerRequest(b *testing.B, p process, url string) float64 {
-	cpu := p.cpu()
-	out := must(exec.Command("wrk", "-t1", "-c32", "-d4s", url+"/v1/items").Output())
-	if strings.Contains(string(out), "Non-2xx") {
-		b.Fatalf("%s", out)
-	}
-	return (p.cpu() - cpu).Seconds() * 1e6 / must(strconv.ParseFloat(string(wrkRequests.FindSubmatch(out)[1]), 64))
+// secureQuotaServer does the same over HTTP/2 and TLS. It returns its
+// certificate too.
+func secureQuotaServer(b *testing.B) (url, certificate string) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		io.Copy(io.Discard, r.Body)
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("X-RateLimit-Limit", "1000000000")
+		w.Header().Set("X-RateLimit-Remaining", "999999000")
+		w.Header().Set("X-RateLimit-Reset", "3600")
+		io.WriteString(w, kilobyte)
+	}))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	b.Cleanup(server.Close)
+	return server.URL, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 }
 
-// BenchmarkProxy takes turns among the proxies, and reports the median of five.
-func BenchmarkProxy(b *testing.B) {
-	upstream, h := quotaServer(b), newHome(b)
-	host := strings.TrimPrefix(upstream, "http://")
-	ours, caddy := freeAddress(), freeAddress()
-	caddyfile := h.write("Caddyfile", fmt.Sprintf(
-		"{\n admin off\n auto_https off\n}\nhttp://%s {\n bind 127.0.0.1\n reverse_proxy %s {\n transport http {\n keepalive_idle_conns_per_host 256\n }\n }\n}\n", caddy, host))
-	urls := map[string]string{"ratetop": "http://" + ours, "caddy": "http://" + caddy}
-	proxies := map[string]process{
-		"ratetop": launch(b, h.command(binary, "proxy", upstream, "--listen", ours)),
-		"caddy":   launch(b, h.command("caddy", "run", "--config", caddyfile)),
-	}
-	proxies["nginx"], urls["nginx"] = nginx(b, `upstream api { server `+host+`; keepalive 256; keepalive_requests 100000000; }
-		server { LISTEN; location / { proxy_pass http://api; proxy_http_version 1.1; proxy_set_header Connection ""; } }`)
-	awaitListener(b, ours)
-	awaitListener(b, caddy)
+// sdkPost is a wrk script for a request such as an SDK sends.
+var sdkPost = `wrk.method, wrk.body = "POST", '{"input":"` + kilobyte + `"}'
+wrk.headers["Authorization"] = "Bearer 0123456789abcdef0123456789abcdef"
+wrk.headers["Content-Type"], wrk.headers["Accept"] = "application/json", "application/json"
+wrk.headers["User-Agent"], wrk.headers["Accept-Encoding"] = "sdk/1.0", "gzip, deflate"`
 
-	costs := map[string][]float64{}
-	for range 5 {
-		for name, p := range proxies {
-			costs[name] = append(costs[name], costPerRequest(b, p, urls[name]))
-			time.Sleep(100 * time.Millisecond)
+// BenchmarkProxy loads each proxy from 32 connections.
+func BenchmarkProxy(b *testing.B) {
+	for _, load := range []struct{ name, script string }{{"GET", ""}, {"POST", sdkPost}} {
+		b.Run(load.name, func(b *testing.B) {
+			upstream := quotaServer(b)
+			race(b, load.script, ourProxy(b, upstream, ""), caddyProxy(b, upstream, ""), nginxProxy(b, upstream))
+		})
+	}
+	// nginx cannot speak HTTP/2 to an upstream.
+	b.Run("POST-HTTP2", func(b *testing.B) {
+		upstream, certificate := secureQuotaServer(b)
+		race(b, sdkPost, ourProxy(b, upstream, certificate), caddyProxy(b, upstream, certificate))
+	})
+}
+
+// contender is a running proxy.
+type contender struct {
+	process
+	name, url string
+}
+
+func startProxy(b *testing.B, name, address, certificate string, cmd *exec.Cmd) contender {
+	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+newHome(b).write("ca.pem", certificate))
+	c := contender{launch(b, cmd), name, "http://" + address}
+	awaitListener(b, address)
+	return c
+}
+
+func ourProxy(b *testing.B, upstream, certificate string) contender {
+	address := freeAddress()
+	return startProxy(b, "ratetop", address, certificate, newHome(b).command(binary, "proxy", upstream, "--listen", address))
+}
+
+func caddyProxy(b *testing.B, upstream, certificate string) contender {
+	h, address := newHome(b), freeAddress()
+	caddyfile := h.write("Caddyfile", fmt.Sprintf(
+		"{\n admin off\n auto_https off\n}\nhttp://%s {\n bind 127.0.0.1\n reverse_proxy %s {\n transport http {\n keepalive_idle_conns_per_host 256\n }\n }\n}\n", address, upstream))
+	return startProxy(b, "caddy", address, certificate, h.command("caddy", "run", "--config", caddyfile))
+}
+
+func nginxProxy(b *testing.B, upstream string) contender {
+	p, url := nginx(b, `upstream api { server `+strings.TrimPrefix(upstream, "http://")+`; keepalive 256; keepalive_requests 100000000; }
+		server { LISTEN; location / { proxy_pass http://api; proxy_http_version 1.1; proxy_set_header Connection ""; } }`)
+	return contender{p, "nginx", url}
+}
+
+// race gives the proxies many short turns, and reports medians. The ratio is
+// taken within each round, since a shared machine's speed drifts.
+func race(b *testing.B, script string, contenders ...contender) {
+	const rounds = 31
+	scriptPath := newHome(b).write("load.lua", script)
+	samples := map[string][]float64{}
+	for range rounds {
+		costs := map[string]float64{}
+		for _, c := range contenders {
+			costs[c.name] = c.costPerRequest(b, scriptPath)
+			samples[c.name+"-µs/request"] = append(samples[c.name+"-µs/request"], costs[c.name])
 		}
+		samples["×caddy"] = append(samples["×caddy"], costs["ratetop"]/costs["caddy"])
 	}
 	figures := map[string]float64{}
-	for name, p := range proxies {
-		slices.Sort(costs[name])
-		figures[name+"-µs/request"], figures[name+"-peak-MiB"] = costs[name][2], p.mib("VmHWM")
+	for unit, all := range samples {
+		figures[unit] = slices.Sorted(slices.Values(all))[rounds/2]
 	}
-	figures["×caddy"] = figures["ratetop-µs/request"] / figures["caddy-µs/request"]
+	for _, c := range contenders {
+		figures[c.name+"-peak-MiB"] = c.mib("VmHWM")
+	}
 	report(b, figures)
+}
+
+var wrkRequests = regexp.MustCompile(`(\d+) requests in`)
+
+// costPerRequest is in microseconds of CPU.
+func (c contender) costPerRequest(b *testing.B, scriptPath string) float64 {
+	cpu := c.cpu()
+	out := must(exec.Command("wrk", "-t1", "-c32", "-d1s", "-s", scriptPath, c.url+"/v1/items").Output())
+	if strings.Contains(string(out), "Non-2xx") {
+		b.Fatalf("%s: %s", c.name, out)
+	}
+	return (c.cpu() - cpu).Seconds() * 1e6 / must(strconv.ParseFloat(string(wrkRequests.FindSubmatch(out)[1]), 64))
 }

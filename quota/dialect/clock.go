@@ -28,7 +28,7 @@ func newClock(h http.Header, now time.Time) clock {
 }
 
 // Date returns the time in a response's Date header, if it has a valid one.
-func Date(h http.Header) (time.Time, bool) { return timestamp(first(h, "Date")) }
+func Date(h http.Header) (time.Time, bool) { return dates.of(first(h, "Date")) }
 
 // delay is the time from a response to a moment that it names. It is never
 // negative, and stops at the horizon.

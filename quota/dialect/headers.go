@@ -32,7 +32,7 @@ func readHeaders(h http.Header, c clock) findings {
 	var policies []count
 	groups := make([]group, 0, 4)
 	for _, key := range keys {
-		l, ok := labelOf(key)
+		l, ok := labels.of(key)
 		if !ok {
 			continue
 		}

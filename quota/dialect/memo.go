@@ -4,31 +4,42 @@ import (
 	"hash/maphash"
 	"strings"
 	"sync/atomic"
+	"time"
 )
 
-// memo holds what readName last made of some names, since an API sends the
-// same few in every response. Names that share a slot displace each other, so
-// a server that invents them cannot make it grow.
+// An API sends the same few names in every response, and the same Date for a
+// second on end.
 var (
-	memo     [256]atomic.Pointer[memoEntry]
-	memoSeed = maphash.MakeSeed()
+	labels = memo[label]{read: readName}
+	dates  = memo[time.Time]{read: timestamp}
 )
 
-type memoEntry struct {
-	key   string
-	label label
+// memo remembers what read last made of some short texts. Texts that share a
+// slot displace each other, so a server that invents them cannot make it grow.
+type memo[T any] struct {
+	read  func(string) (T, bool)
+	slots [128]atomic.Pointer[memoEntry[T]]
+}
+
+type memoEntry[T any] struct {
+	text  string
+	value T
 	ok    bool
 }
 
-// labelOf is readName, remembered.
-func labelOf(key string) (label, bool) {
-	slot := &memo[maphash.String(memoSeed, key)%uint64(len(memo))]
+var memoSeed = maphash.MakeSeed()
+
+func (m *memo[T]) of(text string) (T, bool) {
+	if len(text) > MaxName {
+		return m.read(text)
+	}
+	slot := &m.slots[maphash.String(memoSeed, text)%uint64(len(m.slots))]
 	entry := slot.Load()
-	if entry == nil || entry.key != key {
-		// The key may be a slice of a large paste, which must not be kept.
-		entry = &memoEntry{key: strings.Clone(key)}
-		entry.label, entry.ok = readName(entry.key)
+	if entry == nil || entry.text != text {
+		// The text may be a slice of a large paste, which must not be kept.
+		entry = &memoEntry[T]{text: strings.Clone(text)}
+		entry.value, entry.ok = m.read(entry.text)
 		slot.Store(entry)
 	}
-	return entry.label, entry.ok
+	return entry.value, entry.ok
 }

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 var kilobyte = strings.Repeat("x", 1000)
@@ -51,10 +52,10 @@ wrk.headers["User-Agent"], wrk.headers["Accept-Encoding"] = "sdk/1.0", "gzip, de
 
 // BenchmarkProxy loads each proxy from 32 connections.
 func BenchmarkProxy(b *testing.B) {
-	for _, load := range []struct{ name, script string }{{"GET", ""}, {"POST", sdkPost}} {
-		b.Run(load.name, func(b *testing.B) {
+	for _, kind := range []struct{ name, script string }{{"GET", ""}, {"POST", sdkPost}} {
+		b.Run(kind.name, func(b *testing.B) {
 			upstream := quotaServer(b)
-			race(b, load.script, ourProxy(b, upstream, ""), caddyProxy(b, upstream, ""), nginxProxy(b, upstream))
+			race(b, kind.script, ourProxy(b, upstream, ""), caddyProxy(b, upstream, ""), nginxProxy(b, upstream))
 		})
 	}
 	// nginx cannot speak HTTP/2 to an upstream.
@@ -99,12 +100,13 @@ func nginxProxy(b *testing.B, upstream string) contender {
 // taken within each round, since a shared machine's speed drifts.
 func race(b *testing.B, script string, contenders ...contender) {
 	const rounds = 31
-	scriptPath := newHome(b).write("load.lua", script)
 	samples := map[string][]float64{}
 	for range rounds {
 		costs := map[string]float64{}
 		for _, c := range contenders {
-			costs[c.name] = c.costPerRequest(b, scriptPath)
+			cpu := c.cpu()
+			requests := load(b, c.url, script, time.Second)
+			costs[c.name] = (c.cpu() - cpu).Seconds() * 1e6 / requests
 			samples[c.name+"-µs/request"] = append(samples[c.name+"-µs/request"], costs[c.name])
 		}
 		samples["×caddy"] = append(samples["×caddy"], costs["ratetop"]/costs["caddy"])
@@ -121,12 +123,11 @@ func race(b *testing.B, script string, contenders ...contender) {
 
 var wrkRequests = regexp.MustCompile(`(\d+) requests in`)
 
-// costPerRequest is in microseconds of CPU.
-func (c contender) costPerRequest(b *testing.B, scriptPath string) float64 {
-	cpu := c.cpu()
-	out := must(exec.Command("wrk", "-t1", "-c32", "-d1s", "-s", scriptPath, c.url+"/v1/items").Output())
+// load sends requests from 32 connections for a while, and counts them.
+func load(b *testing.B, url, script string, span time.Duration) float64 {
+	out := must(exec.Command("wrk", "-t1", "-c32", "-d", span.String(), "-s", newHome(b).write("load.lua", script), url+"/v1/items").Output())
 	if strings.Contains(string(out), "Non-2xx") {
-		b.Fatalf("%s: %s", c.name, out)
+		b.Fatalf("%s", out)
 	}
-	return (c.cpu() - cpu).Seconds() * 1e6 / must(strconv.ParseFloat(string(wrkRequests.FindSubmatch(out)[1]), 64))
+	return must(strconv.ParseFloat(string(wrkRequests.FindSubmatch(out)[1]), 64))
 }

@@ -15,13 +15,18 @@ const (
 	crowdedBacklog = 16
 	maxBacklog     = 8192
 
-	// A compaction leaves the latest entries as they are, up to verbatimBytes,
-	// and fits the rest into condensedBytes.
-	verbatimBytes  = 256 << 10
-	condensedBytes = 384 << 10
+	// eventRoom is the bytes that a compaction leaves of an API's events, unless
+	// the whole history is short of room.
+	eventRoom = 640 << 10
 )
 
-var eventsFile = file[entry]{name: "events.jsonl", slack: 192 << 10, compact: compactEvents}
+var eventsFile = eventsWithin(eventRoom)
+
+func eventsWithin(room int) file[entry] {
+	return file[entry]{name: "events.jsonl", slack: 192 << 10, compact: func(_ string, entries []entry, now time.Time) []entry {
+		return compactEvents(entries, room, now)
+	}}
+}
 
 // backlog is the entries that wait to be written.
 type backlog struct {
@@ -77,8 +82,10 @@ func (s *Store) writeEvents(now time.Time) (ok bool) {
 	return ok
 }
 
-// compactEvents condenses old entries as little as will make them fit.
-func compactEvents(_ string, entries []entry, now time.Time) []entry {
+// compactEvents leaves the latest entries as they are, and condenses the rest as
+// little as will make them fit.
+func compactEvents(entries []entry, room int, now time.Time) []entry {
+	verbatimBytes, condensedBytes := room*2/5, room*3/5
 	sortEntries(entries)
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return now.Sub(e.At) > maxAge })
 	split := overflow(entries, verbatimBytes, (*entry).size)

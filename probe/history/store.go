@@ -77,6 +77,7 @@ func (s *Store) write(stopped <-chan struct{}) {
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()
 	var presence presence
+	var trims []trim
 	var sweptAt, failedAt time.Time
 	for last := false; !last; {
 		select {
@@ -91,9 +92,9 @@ func (s *Store) write(stopped <-chan struct{}) {
 		}
 		s.markPresence(&presence, now, last)
 		if now.Sub(sweptAt).Abs() >= sweepEvery {
-			sweptAt = now
-			s.sweep(now)
+			sweptAt, trims = now, s.sweep(now)
 		}
+		trims = s.trimSome(trims, now, last)
 	}
 }
 

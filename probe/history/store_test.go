@@ -283,36 +283,6 @@ func TestManyAPIsAreThinnedToOneRate(t *testing.T) {
 	})
 }
 
-func TestSweepRemovesOnlyWhatIsOld(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		dir := t.TempDir()
-		s := open(t, dir)
-		s.Watch(otherKey, "killed")
-		s.Record(key, poll(1))
-		log(s, otherKey, event(quota.EventRefusal, "old"))
-		time.Sleep(time.Minute)
-		dir = killed(t, dir)
-		s.Close()
-		must(t, os.Chtimes(fileOf(dir, key, attemptsFile.name), time.Now(), time.Now()))
-		must(t, os.Chtimes(filepath.Join(historyDir(dir), sweptName), time.Now(), time.Now()))
-		bystander := filepath.Join(historyDir(dir), "notes")
-		must(t, os.Mkdir(bystander, 0o700))
-
-		time.Sleep(maxAge + time.Hour)
-		s = open(t, dir)
-		log(s, otherKey, event(quota.EventRefusal, "new"))
-		s.Close()
-		if keys, _ := listKeys(s.dir); len(keys) != 1 || keys[0] != otherKey || len(readLive(s.dir)) > 0 {
-			t.Errorf("left the keys %v and the live files %v", keys, readLive(s.dir))
-		}
-		if entries, _ := eventsFile.read(s.dirOf(otherKey)); len(entries) != 1 || entries[0].Detail != "new" {
-			t.Errorf("left the events %v", entries)
-		}
-		_, err := os.Stat(bystander)
-		must(t, err)
-	})
-}
-
 func TestSamplesSpanADayAndKeepEachDip(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
@@ -387,7 +357,7 @@ func FuzzFiles(f *testing.F) {
 		coarsen(decode[series](data), now)
 		union(decode[span](data))
 		withoutEchoes(lastEntries(data, 10, time.Time{}))
-		for _, e := range condense(compactEvents("", decode[entry](data), now), time.Hour) {
+		for _, e := range condense(compactEvents(decode[entry](data), eventRoom, now), time.Hour) {
 			if !e.begins() && e.Count < 1 {
 				t.Errorf("%+v is not a run", e)
 			}

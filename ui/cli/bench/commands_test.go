@@ -5,14 +5,9 @@ package bench_test
 import (
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
-
-	"ratetop/probe/history"
-	"ratetop/quota"
 )
 
 // timed is the median time of a command, which must exit with a code under 3.
@@ -52,8 +47,12 @@ func BenchmarkCheck(b *testing.B) {
 // writing a week of history needs. In it, each API runs dry every ten minutes.
 func TestReport(t *testing.T) {
 	for _, apis := range []int{35, 350} {
-		h, end := home(t.TempDir()), time.Now()
-		synctest.Test(t, func(*testing.T) { recordWeek(t, h, apis, end) })
+		h := newHome(t)
+		var keys []string
+		for i := range apis {
+			keys = append(keys, fmt.Sprintf("%032x", i))
+		}
+		h.recordPast(t, keys, 7*24*time.Hour, 10*time.Minute)
 		took := median(5, func() time.Duration {
 			start := time.Now()
 			if out := must(h.command(binary, "report", "--since", "7d").Output()); !strings.Contains(string(out), "exhausted") {
@@ -62,25 +61,6 @@ func TestReport(t *testing.T) {
 			return time.Since(start)
 		})
 		fmt.Printf("Report/%d_APIs\t%.0f ms\n", apis, millis(took))
-	}
-}
-
-func recordWeek(t *testing.T, h home, apis int, end time.Time) {
-	time.Sleep(time.Until(end.Add(-7 * 24 * time.Hour)))
-	store := history.Open(filepath.Join(string(h), ".local/state/ratetop"), func(notice string) { t.Error(notice) })
-	defer store.Close()
-	for i := range apis {
-		store.Watch(fmt.Sprintf("%032x", i), fmt.Sprint("api-", i))
-	}
-	for ; time.Now().Before(end); time.Sleep(10 * time.Minute) {
-		for i := range apis {
-			from, api := time.Now().Add(-time.Minute), fmt.Sprint("api-", i)
-			store.Log(fmt.Sprintf("%032x", i), []quota.Event{
-				{At: from, Kind: quota.EventExhausted, API: api, Pool: "core", Detail: "0 of 5000 left, resets in 1m"},
-				{At: from, Kind: quota.EventRefusal, API: api, Detail: "GET /items: 429 Too Many Requests", Body: `{"message":"rate limit exceeded"}`},
-				{At: time.Now(), Kind: quota.EventRecovered, API: api, Pool: "core", Ends: quota.EventExhausted, Since: from},
-			})
-		}
 	}
 }
 

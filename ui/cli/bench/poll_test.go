@@ -21,7 +21,7 @@ type fleet struct {
 	requests atomic.Int64
 }
 
-func newFleet(b *testing.B, limit float64, window time.Duration) *fleet {
+func newFleet(tb testing.TB, limit float64, window time.Duration) *fleet {
 	f := &fleet{}
 	var pools sync.Map
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -34,7 +34,7 @@ func newFleet(b *testing.B, limit float64, window time.Duration) *fleet {
 		}
 		io.WriteString(w, `{"ok":true}`)
 	}))
-	b.Cleanup(server.Close)
+	tb.Cleanup(server.Close)
 	f.url = server.URL
 	return f
 }

@@ -48,7 +48,7 @@ func must[T any](v T, err error) T {
 // home is a directory for one user's configuration and state.
 type home string
 
-func newHome(b *testing.B) home { return home(b.TempDir()) }
+func newHome(tb testing.TB) home { return home(tb.TempDir()) }
 
 func (h home) write(name, content string) string {
 	path := filepath.Join(string(h), name)
@@ -61,7 +61,7 @@ func (h home) write(name, content string) string {
 func (h home) configure(apis int, url, settings string) {
 	var toml strings.Builder
 	for i := range apis {
-		fmt.Fprintf(&toml, "[[api]]\nname = \"api-%04d\"\nurl = \"%s/%d\"\n%s\n", i, url, i, settings)
+		fmt.Fprintf(&toml, "[[api]]\nname = %q\nurl = \"%s/%d\"\n%s\n", apiName(i), url, i, settings)
 	}
 	h.write(".config/ratetop/config.toml", toml.String())
 }
@@ -77,10 +77,10 @@ func (h home) command(name string, args ...string) *exec.Cmd {
 // process is a running program, which ends with the benchmark.
 type process struct{ *exec.Cmd }
 
-func launch(b *testing.B, cmd *exec.Cmd) process {
+func launch(tb testing.TB, cmd *exec.Cmd) process {
 	must(0, cmd.Start())
 	p := process{cmd}
-	b.Cleanup(p.stop)
+	tb.Cleanup(p.stop)
 	return p
 }
 
@@ -114,7 +114,7 @@ func freeAddress() string {
 	return l.Addr().String()
 }
 
-func awaitListener(b *testing.B, address string) {
+func awaitListener(tb testing.TB, address string) {
 	for range 1000 {
 		if conn, err := net.Dial("tcp", address); err == nil {
 			conn.Close()
@@ -122,7 +122,7 @@ func awaitListener(b *testing.B, address string) {
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	b.Fatalf("nothing listens on %s", address)
+	tb.Fatalf("nothing listens on %s", address)
 }
 
 // nginx runs one process with the given http block, in which LISTEN stands for

@@ -4,9 +4,11 @@ package bench_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"testing"
 	"time"
 
@@ -21,9 +23,10 @@ type screen struct {
 	firstNumbers time.Duration
 }
 
-func openScreen(b *testing.B, h home) screen {
+// openScreen starts the command. Its stderr goes to the terminal unless it is set.
+func openScreen(tb testing.TB, cmd *exec.Cmd) screen {
 	terminal := must(os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0))
-	b.Cleanup(func() { terminal.Close() })
+	tb.Cleanup(func() { terminal.Close() })
 	var number int
 	// Fd would turn off the read deadlines.
 	must(terminal.SyscallConn()).Control(func(fd uintptr) {
@@ -34,11 +37,10 @@ func openScreen(b *testing.B, h home) screen {
 	tty := must(os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0))
 	defer tty.Close()
 
-	cmd := h.command(binary)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, cmp.Or[io.Writer](cmd.Stderr, tty)
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = true, true
 	start := time.Now()
-	s := screen{process: launch(b, cmd), terminal: terminal}
+	s := screen{process: launch(tb, cmd), terminal: terminal}
 	for shown := []byte(nil); !bytes.Contains(shown, []byte("/50")); {
 		shown = append(shown, s.read()...)
 	}
@@ -65,7 +67,7 @@ func BenchmarkDashboard(b *testing.B) {
 	open := func() screen {
 		h := newHome(b)
 		h.configure(35, f.url, `interval = "5s"`)
-		return openScreen(b, h)
+		return openScreen(b, h.command(binary))
 	}
 	start := median(11, func() time.Duration {
 		s := open()
@@ -88,7 +90,7 @@ func BenchmarkDashboard(b *testing.B) {
 func BenchmarkKeyPress(b *testing.B) {
 	h := newHome(b)
 	h.configure(1000, newFleet(b, 5000, time.Hour).url, `interval = "5s"`)
-	s := openScreen(b, h)
+	s := openScreen(b, h.command(binary))
 	s.watch(3 * time.Second)
 	var slowest time.Duration
 	usual := median(101, func() time.Duration {

@@ -3,60 +3,75 @@
 package bench_test
 
 import (
+	"bytes"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"os"
-	"path/filepath"
+	"os/exec"
+	"regexp"
 	"testing"
 	"time"
 )
 
-// BenchmarkSoak runs a serve of 300 APIs that keep running dry, a dashboard of
+// TestSoak runs a serve of 300 APIs that run dry every minute, a dashboard of
 // the same, and a proxy under load, for half an hour. It prints what each holds
-// every five minutes.
-func BenchmarkSoak(b *testing.B) {
-	h, metrics, proxy := newHome(b), freeAddress(), freeAddress()
-	h.configure(300, newFleet(b, 50, time.Minute).url, `interval = "1s"`)
-	processes := []process{
-		launch(b, h.command(binary, "serve", "--listen", metrics)),
-		launch(b, h.command(binary, "proxy", newFleet(b, 1e9, time.Hour).url, "--listen", proxy)),
+// every five minutes. A history grows until it reaches its bounds, so this one
+// starts with three such days behind it, which takes a test's fake clock.
+func TestSoak(t *testing.T) {
+	h, metrics, proxy := newHome(t), freeAddress(), freeAddress()
+	h.configure(300, newFleet(t, 50, time.Minute).url, `interval = "1s"`)
+	must(0, h.command(binary, "check").Run())
+	h.recordPast(t, h.keys(), 72*time.Hour, time.Minute)
+
+	commands := []*exec.Cmd{
+		h.command(binary, "serve", "--listen", metrics),
+		h.command(binary, "proxy", newFleet(t, 1e9, time.Hour).url, "--listen", proxy),
+		h.command(binary),
 	}
-	dashboard := openScreen(b, h)
+	var goroutines []func() int
+	for _, cmd := range commands {
+		goroutines = append(goroutines, countGoroutines(t, cmd))
+	}
+	processes := []process{launch(t, commands[0]), launch(t, commands[1])}
+	dashboard := openScreen(t, commands[2])
 	processes = append(processes, dashboard.process)
-	awaitListener(b, proxy)
+	awaitListener(t, proxy)
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 8}}
 	for range 8 {
 		go func() {
-			for i := 0; b.Context().Err() == nil; i++ {
-				fetch(http.DefaultClient, fmt.Sprintf("http://%s/route%d", proxy, i%2000))
+			for i := 0; t.Context().Err() == nil; i++ {
+				fetch(client, fmt.Sprintf("http://%s/route%d", proxy, i%2000))
 				time.Sleep(10 * time.Millisecond)
 			}
 		}()
 	}
 
-	fmt.Println("\nminute  serve, proxy and dashboard: MiB, threads and descriptors  history MiB")
+	fmt.Printf("history at the start: %.1f MiB\n", h.historyMiB())
+	fmt.Println("minute  serve, proxy and dashboard: MiB, goroutines and descriptors  history MiB")
 	for minute := 5; minute <= 30; minute += 5 {
 		for range 20 {
 			dashboard.watch(15 * time.Second)
-			fetch(http.DefaultClient, "http://"+metrics+"/metrics")
+			fetch(client, "http://"+metrics+"/metrics")
 		}
 		fmt.Printf("%6d", minute)
-		for _, p := range processes {
-			fmt.Printf("  %6.1f %3d %4d    ", p.mib("VmRSS"), len(must(os.ReadDir(p.proc("task")))), len(must(os.ReadDir(p.proc("fd")))))
+		for i, p := range processes {
+			fmt.Printf("  %6.1f %4d %4d    ", p.mib("VmRSS"), goroutines[i](), len(must(os.ReadDir(p.proc("fd")))))
 		}
-		fmt.Printf("  %6.1f\n", sizeOf(filepath.Join(string(h), ".local")))
+		fmt.Printf("  %6.1f\n", h.historyMiB())
 	}
-	report(b, nil)
 }
 
-func sizeOf(dir string) (mib float64) {
-	filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil {
-			if info, err := entry.Info(); err == nil {
-				mib += float64(info.Size()) / (1 << 20)
-			}
-		}
-		return nil
-	})
-	return mib
+// liveGoroutine matches its line in a scheduler trace. Status 6 is dead.
+var liveGoroutine = regexp.MustCompile(`(?m)^  G\d+: status=[^6]`)
+
+// countGoroutines has a command's runtime list them now and then, and returns a
+// function that counts those of the latest whole list.
+func countGoroutines(t *testing.T, cmd *exec.Cmd) func() int {
+	trace := must(os.Create(newHome(t).write("trace", "")))
+	t.Cleanup(func() { trace.Close() })
+	cmd.Stderr, cmd.Env = trace, append(cmd.Env, "GODEBUG=schedtrace=20000,scheddetail=1")
+	return func() int {
+		lists := bytes.Split(must(os.ReadFile(trace.Name())), []byte("SCHED "))
+		return len(liveGoroutine.FindAll(lists[len(lists)-2], -1))
+	}
 }

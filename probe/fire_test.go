@@ -48,3 +48,21 @@ func TestTheProbesModelHasOneScopeWhoeverPolls(t *testing.T) {
 		}
 	}
 }
+
+func TestARemovedHeaderGetsNoDefault(t *testing.T) {
+	var seen http.Header
+	s := serve(t, func(_ http.ResponseWriter, r *http.Request) { seen = r.Header })
+	for name, c := range map[string]struct {
+		toml  string
+		extra http.Header
+	}{
+		"by the configuration": {toml: `headers = { user-agent = "", content-type = "" }`},
+		"by the test":          {extra: http.Header{"User-Agent": {""}, "Content-Type": {""}}},
+	} {
+		m := monitor(t, Options{NoPolls: true, UserAgent: "ratetop"}, api("api", s.url, c.toml))
+		fire(t, m, Test{Method: "POST", Body: "{}", Header: c.extra})
+		if len(seen) != 1 || seen.Get("Content-Length") != "2" {
+			t.Errorf("removed %s, yet the server saw %v", name, seen)
+		}
+	}
+}

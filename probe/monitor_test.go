@@ -359,7 +359,7 @@ func TestDemoStartsWithALowPoolAndRealRefusals(t *testing.T) {
 
 func TestKeysOfStoredHistoryDoNotChange(t *testing.T) {
 	cfg, err := config.Parse("test.toml", api("api", "https://api.example.com/v1/ping?x=1",
-		`headers = { Authorization = "Bearer sesame", X-Tenant = "7" }`, `json_pool = [{ each = "pools", remaining = "left" }]`))
+		`headers = { Authorization = "Bearer sesame", X-Tenant = "7", User-Agent = "" }`, `json_pool = [{ each = "pools", remaining = "left" }]`))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -34,7 +34,7 @@ func (w *watched) request(ctx context.Context, method string, u *url.URL, extra 
 	}
 	for name, values := range extra {
 		if req.Header[name] = values; strings.Join(values, "") == "" {
-			delete(req.Header, name)
+			req.Header[name] = nil
 		}
 	}
 	req.Host = req.Header.Get("Host")
@@ -43,7 +43,7 @@ func (w *watched) request(ctx context.Context, method string, u *url.URL, extra 
 		req.ContentLength = int64(len(body))
 		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
 		req.Body, _ = req.GetBody()
-		if req.Header.Get("Content-Type") == "" {
+		if _, given := req.Header["Content-Type"]; !given {
 			req.Header.Set("Content-Type", config.ContentType(body))
 		}
 	}

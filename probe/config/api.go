@@ -26,7 +26,8 @@ type API struct {
 	Problem error
 
 	// URL, Method, Header and Body are the probe: the request that a poll
-	// sends, and the one that a test request starts from.
+	// sends, and the one that a test request starts from. A header with no
+	// values was removed by the user, and no default may take its place.
 	URL    *url.URL
 	Method string
 	Header http.Header

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"path"
-	"slices"
 	"strings"
 
 	"ratetop/quota"
@@ -65,6 +64,8 @@ func (a *assembly) buildHeaders() {
 		case value != "":
 			a.api.Header.Add(h.name, value)
 			a.keys.addHeader(h.name, value)
+		case a.api.Header[h.name] == nil:
+			a.api.Header[h.name] = nil
 		}
 	}
 	if values := a.api.Header["Authorization"]; len(values) > 1 {
@@ -85,7 +86,7 @@ func (a *assembly) buildBody() {
 	a.api.Body = a.expand(a.body, escape)
 	a.keys.addVariables(a.used, false)
 	a.keys.addBody(a.api.Body)
-	if !slices.ContainsFunc(a.headers, func(h pair) bool { return h.name == "Content-Type" }) {
+	if _, given := a.api.Header["Content-Type"]; !given {
 		a.api.Header.Set("Content-Type", contentType)
 	}
 }

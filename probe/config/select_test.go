@@ -73,7 +73,7 @@ func TestOverridesLeaveTheConfigurationAlone(t *testing.T) {
 	}
 	api := apis[0]
 	equal(t, "problem", api.Problem, nil)
-	equal(t, "headers", fmt.Sprint(authorized(t, api)), "map[A:[1 2] Authorization:[Bearer sk_given]]")
+	equal(t, "headers", fmt.Sprint(authorized(t, api)), "map[A:[1 2] Authorization:[Bearer sk_given] B:[]]")
 	equal(t, "pools", poolRules(api), "default[] 100/1s")
 	equal(t, "interval", api.Interval, time.Second)
 	wantSecrets(t, api, "sk_given")

@@ -144,9 +144,15 @@ func epoch(n float64, unit time.Duration) time.Time {
 	return time.UnixMicro(int64(math.Round(min(n*float64(unit/time.Microsecond), maxAmount))))
 }
 
-// duration reads 4m47.31s, 1d2h, hh:mm:ss and "60 seconds".
+// duration reads 4m47.31s, 1d2h, hh:mm:ss, "60 seconds" and ISO 8601's P1DT30S.
 func duration(s string) (time.Duration, bool) {
-	if !isDigit(s[0]) {
+	if iso, ok := strings.CutPrefix(s, "P"); ok {
+		// Before the T, an M would be months, which have no fixed length.
+		if days, hours, _ := strings.Cut(iso, "T"); days == "" || strings.HasSuffix(days, "D") && !strings.Contains(days, "M") {
+			s = strings.ToLower(days + hours)
+		}
+	}
+	if s == "" || !isDigit(s[0]) {
 		return 0, false
 	}
 	if strings.Count(s, ":") == 2 {

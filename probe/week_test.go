@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -32,6 +33,7 @@ func (r *restless) RoundTrip(req *http.Request) (*http.Response, error) {
 		w.WriteHeader(http.StatusBadGateway)
 	case !d.Allowed:
 		w.WriteHeader(http.StatusTooManyRequests)
+		w.WriteString(strings.Repeat("slow down ", 200))
 	}
 	return w.Result(), nil
 }
@@ -71,7 +73,7 @@ func TestAWeekLeavesAFlatFootprint(t *testing.T) {
 			log.add(events)
 		}
 		e := engine.New(engine.Options{
-			Name: "api", Rules: quota.DefaultRules(), Transport: &restless{sandbox.Fixed{Limit: 25, Window: time.Hour}},
+			Name: "api", Rules: quota.DefaultRules(), Transport: &restless{sandbox.Fixed{Limit: 10, Window: time.Hour}},
 			Publish: func(a quota.Attempt) { store.Record(key, a) }, Announce: announce,
 		})
 
@@ -88,8 +90,12 @@ func TestAWeekLeavesAFlatFootprint(t *testing.T) {
 			days = append(days, measure(dir))
 		}
 		t.Logf("%+v", days)
-		if early, late := days[2], days[6]; late.heap > early.heap+1<<20 || late.goroutines > early.goroutines || late.disk > 4<<20 {
-			t.Errorf("grew from %+v to %+v", early, late)
+		// Files are compacted now and then, so their sizes saw up and down.
+		const saw = 300 << 10
+		for _, late := range days[3:] {
+			if early := days[1]; late.heap > early.heap+1<<20 || late.goroutines > early.goroutines || late.disk > early.disk+saw {
+				t.Errorf("grew from %+v to %+v", early, late)
+			}
 		}
 	})
 }

@@ -21,7 +21,10 @@ func (m *model) testPane(height int) []string {
 	lines := []string{m.rule(text.Line(joinSome(" ", "test request:", t.Method, t.API, t.Path)), "")}
 	steps := t.progress.steps
 	for _, s := range steps[len(steps)-max(0, min(len(steps), height-1-len(status))):] {
-		lines = append(lines, m.stepLine(s))
+		// If a lone request was not sent, its status says why.
+		if t.Count > 1 || !s.attempt.SentAt.IsZero() {
+			lines = append(lines, m.stepLine(s))
+		}
 	}
 	lines = append(lines, status...)
 	if body := t.progress.shown.Body; body != "" && !t.running() && len(lines)+2 < height {

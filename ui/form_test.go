@@ -111,6 +111,19 @@ func TestATestThatTheSourceRefusesReturnsToTheForm(t *testing.T) {
 	})
 }
 
+func TestALoneRequestThatWasNotSentSaysWhyOnce(t *testing.T) {
+	source := incident()
+	source.fire = func(_ context.Context, o probe.Observer) error {
+		o.Finished(1, probe.Result{Verdict: quota.ServerError, GaveUp: "the breaker is open"})
+		return nil
+	}
+	onScreen(t, source, Options{}, func(s *screen) {
+		s.press("t", "enter")
+		s.want("Not sent: the breaker is open.")
+		s.wantNo("not sent the breaker")
+	})
+}
+
 func TestAWaitCountsDownAndEscCancelsIt(t *testing.T) {
 	source := incident()
 	source.fire = retried("")

@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"io"
-	"log"
 	"net"
 	"net/http"
 	"time"
@@ -15,7 +13,7 @@ func Serve(handler http.Handler) (url string, stop func(), err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ErrorLog: log.New(io.Discard, "", 0)}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	go server.Serve(listener)
 	return "http://" + listener.Addr().String(), func() { server.Close() }, nil
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"os/signal"
 	"syscall"
@@ -32,6 +34,8 @@ func (c exitCode) orNil() error {
 
 // Main runs the command line and returns the exit code.
 func Main() int {
+	// net/http logs what a server sends out of turn, which can echo a credential.
+	log.SetOutput(io.Discard)
 	err := newRoot().Execute()
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)

@@ -299,3 +299,18 @@ func TestAJobsOwnCredentialIsAPoolOfTheServersAPI(t *testing.T) {
 		return seen
 	})
 }
+
+func TestBytesPastTheEndOfAResponseAreNotPrinted(t *testing.T) {
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, buffer, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok, and you sent "+r.Header.Get("X-Api-Key"))
+		buffer.ReadByte()
+	}))
+	defer api.Close()
+	a := newAccount(t)
+	a.write("config.toml", "")
+	if out, _ := a.run("fire -n 20 -H X-Api-Key:sesame-key " + api.URL); strings.Contains(out, "sesame") || !strings.Contains(out, "of 20 succeeded") {
+		t.Errorf("fire printed:\n%s", out)
+	}
+}

@@ -40,7 +40,10 @@ func NewTransport(config *tls.Config) *http.Transport {
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: 30 * time.Second}).DialContext(ctx, network, address)
-	return Yielding(conn), err
+	if err != nil {
+		return nil, err
+	}
+	return Yielding{conn.(*net.TCPConn)}, nil
 }
 
 var errResend = errors.New("the connection was closed before an answer came")
@@ -52,7 +55,8 @@ var errResend = errors.New("the connection was closed before an answer came")
 // GetBody does not stop it. What does: HTTP/1 asks Transport.Proxy before each
 // send, and HTTP/2 reports a GetConn, so both refuse once headers have left.
 type wire struct {
-	ctx     context.Context
+	ctx context.Context
+	// cancel does nothing for a job in plain HTTP, which has no need of it.
 	cancel  context.CancelFunc
 	timeout time.Duration
 	trace   httptrace.ClientTrace

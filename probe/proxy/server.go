@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"sync"
 	"time"
-
-	"ratetop/probe/engine"
 )
 
 // headerTimeout is how long a client may take over a request's headers.
@@ -36,17 +34,9 @@ func Serve(listener net.Listener, handler http.Handler) *Server {
 		}),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: headerTimeout,
-		ErrorLog:          silence,
 	}
 	go s.server.Serve(yieldingListener{listener})
 	return s
-}
-
-type yieldingListener struct{ net.Listener }
-
-func (l yieldingListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	return engine.Yielding(conn), err
 }
 
 // URL is the server's address, with no trailing slash.

@@ -39,12 +39,17 @@ func worthPeeking(req *http.Request, resp *http.Response, mapped bool) bool {
 	kind := resp.Header.Get("Content-Type")
 	switch {
 	case resp.StatusCode >= 400:
-		return !strings.HasPrefix(kind, "text/event-stream")
+		return !IsEventStream(resp.Header)
 	case !strings.Contains(kind, "json") || strings.Contains(kind, "ndjson"):
 		return false
 	}
 	small := resp.ContentLength > 0 && resp.ContentLength <= smallJSON
 	return mapped || strings.Contains(req.URL.Path, "graphql") || small && req.Method == http.MethodPost
+}
+
+// IsEventStream reports whether a response is of server-sent events.
+func IsEventStream(h http.Header) bool {
+	return strings.HasPrefix(strings.ToLower(h.Get("Content-Type")), "text/event-stream")
 }
 
 // jobBody is the body of the response to a job.
@@ -65,8 +70,9 @@ func (b *jobBody) Read(p []byte) (int, error) {
 	return b.ReadCloser.Read(p)
 }
 
+// Close ends the attempt first, or HTTP/2 would wait for an upload that has stalled.
 func (b *jobBody) Close() error {
-	defer b.done()
+	b.done()
 	return b.ReadCloser.Close()
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -41,7 +42,7 @@ func (c *call) attempt(held time.Duration) exchange {
 	var resp *http.Response
 	err := c.body.attach(req)
 	if err == nil {
-		resp, err = c.Transport.RoundTrip(req)
+		resp, err = c.transmit(req)
 	}
 	answeredAt := time.Now()
 	// SentAt is worked back from the answer, in case the wall clock has jumped.
@@ -75,6 +76,16 @@ func (c *call) attempt(held time.Duration) exchange {
 		x.Error = "the caller left before the answer came"
 	}
 	return x
+}
+
+// transmit sends a request once. net/http passes on any three digits as a status.
+func (c *call) transmit(req *http.Request) (*http.Response, error) {
+	resp, err := c.Transport.RoundTrip(req)
+	if err != nil || resp.StatusCode >= 200 || resp.StatusCode == http.StatusSwitchingProtocols && req.Header.Get("Upgrade") != "" {
+		return resp, err
+	}
+	resp.Body.Close()
+	return nil, fmt.Errorf("the server sent the status %03d, which answers nothing that was asked", resp.StatusCode)
 }
 
 // mappings describe the probe's body. The numbers in another's are not quota.

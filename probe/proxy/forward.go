@@ -1,8 +1,6 @@
 package proxy
 
 import (
-	"io"
-	"log"
 	"net/http"
 	"net/http/httputil"
 	"sync"
@@ -17,16 +15,13 @@ func Forward(w http.ResponseWriter, r *http.Request, transport http.RoundTripper
 		Transport:      transport,
 		ModifyResponse: out.begin,
 		BufferPool:     &buffers,
-		ErrorLog:       silence,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			out.abandon()
 			Refuse(w, http.StatusBadGateway, kindUnanswered, err.Error())
 		},
 	}
 	reverse.ServeHTTP(out, r)
 }
-
-// silence is the log for net/http, since the terminal belongs to the job.
-var silence = log.New(io.Discard, "", 0)
 
 // restore undoes what httputil does to protect a server from strangers. The
 // client here is the user's own job, and may have signed any part.

@@ -41,18 +41,35 @@ func testAPI(t testing.TB, url, settings string) *config.API {
 }
 
 func newRig(t *testing.T, settings string, options Options, upstream http.HandlerFunc) *rig {
+	return newRigOn(t, startPlain, settings, options, upstream)
+}
+
+// startPlain and startHTTP2 start an upstream, and return what it takes to trust it.
+func startPlain(s *httptest.Server) *tls.Config {
+	s.Start()
+	return nil
+}
+
+func startHTTP2(s *httptest.Server) *tls.Config {
+	s.EnableHTTP2 = true
+	s.StartTLS()
+	return s.Client().Transport.(*http.Transport).TLSClientConfig
+}
+
+func newRigOn(t *testing.T, start func(*httptest.Server) *tls.Config, settings string, options Options, upstream http.HandlerFunc) *rig {
 	r := &rig{T: t, client: &http.Client{
 		Transport:     &http.Transport{DisableCompression: true, ExpectContinueTimeout: time.Minute},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	r.upstream = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	r.upstream = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.sent.Add(1)
 		upstream(w, req)
 	}))
+	transport := engine.NewTransport(start(r.upstream))
 	t.Cleanup(r.upstream.Close)
 
 	options.API = testAPI(t, r.upstream.URL+"/ping?api_key=configured-key", settings)
-	r.engine = engine.New(engine.Options{Name: "api", Rules: options.API.Rules, Transport: engine.NewTransport(nil)})
+	r.engine = engine.New(engine.Options{Name: "api", Rules: options.API.Rules, Transport: transport})
 	options.Engine = r.engine
 	p, err := New(options)
 	if err != nil {

@@ -4,6 +4,8 @@ import (
 	"io"
 	"maps"
 	"net/http"
+
+	"ratetop/probe/engine"
 )
 
 // reply writes a response to the client as it comes.
@@ -27,16 +29,24 @@ func (s *source) Read(p []byte) (int, error) {
 // begin takes over a response. Its header is moved, since httputil would copy
 // it and spell it afresh, value by value.
 func (r *reply) begin(resp *http.Response) error {
-	if resp.StatusCode == http.StatusSwitchingProtocols {
-		// httputil writes this one straight to the connection.
+	r.source.ReadCloser = resp.Body
+	if resp.StatusCode == http.StatusSwitchingProtocols || engine.IsEventStream(resp.Header) {
+		// httputil looks in these headers, to join an upgrade or to flush at once.
 		return nil
 	}
 	header := r.Header()
 	header["Content-Type"] = nil // Or the server would invent one.
 	maps.Copy(header, resp.Header)
-	r.source.ReadCloser = resp.Body
 	resp.Header, resp.Body = nil, &r.source
 	return nil
+}
+
+// abandon closes a response that will not be passed on, if there is one. httputil
+// leaves open an upgrade that it refuses.
+func (r *reply) abandon() {
+	if r.source.ReadCloser != nil {
+		r.source.Close()
+	}
 }
 
 func (r *reply) Unwrap() http.ResponseWriter { return r.ResponseWriter }

@@ -100,6 +100,9 @@ func hasExpiredEvents(dir string, now time.Time) bool {
 		return false
 	}
 	defer f.Close()
+	if _, err := readHeader(f); err != nil {
+		return false
+	}
 	start := make([]byte, 256)
 	n, _ := f.ReadAt(start, 0)
 	// The path is that of a field in the second line.

@@ -62,16 +62,20 @@ func (s *Store) sweep(now time.Time) (trims []trim) {
 }
 
 // trimSome does the first few trims and returns the rest. If this is the
-// process's last chance, it leaves those to the next process.
+// process's last chance, it leaves those to the next process, unless that would
+// only fail in the same way.
 func (s *Store) trimSome(trims []trim, now time.Time, last bool) []trim {
 	n := min(len(trims), trimsPerFlush)
+	var progress bool
 	for _, t := range trims[:n] {
 		if f, err := os.OpenFile(filepath.Join(t.dir, eventsFile.name), os.O_RDWR, 0); err == nil {
-			s.fault(eventsWithin(t.room).rewrite(f, now))
+			err = eventsWithin(t.room).rewrite(f, now)
+			s.fault(err)
+			progress = progress || err == nil
 			f.Close()
 		}
 	}
-	if last && n < len(trims) {
+	if last && progress && n < len(trims) {
 		os.Remove(filepath.Join(s.dir, sweptName))
 	}
 	return trims[n:]

@@ -64,6 +64,8 @@ func ReadPaste(text string) (Paste, error) {
 		return Paste{}, fmt.Errorf("the input is longer than %d MiB; the headers are enough: curl -sS -D - -o /dev/null URL", MaxPaste>>20)
 	}
 	p := patterns()
+	// Web pages and chat turn spaces into no-break ones.
+	text = strings.ReplaceAll(text, "\u00a0", " ")
 	if strings.Contains(text, "Dload") || strings.Contains(text, "--:--") {
 		text = p.meter.ReplaceAllString(text, "")
 	}

@@ -34,6 +34,7 @@ var pasteForms = map[string]func(sample) string{
 	"CRLF":     func(s sample) string { return strings.ReplaceAll(s.head(""), "\n", "\r\n") + s.Body },
 	"CR":       func(s sample) string { return strings.ReplaceAll(s.head(""), "\n", "\r") + s.Body },
 	"spaced":   func(s sample) string { return strings.ReplaceAll(s.head(""), "\n", "\n\n") + s.Body },
+	"no-break": func(s sample) string { return strings.ReplaceAll(s.head(""), " ", "\u00a0") + s.Body },
 	"indented": func(s sample) string { return "\n\n" + s.head("\t  ") + "\t  " + s.Body },
 	"quoted":   func(s sample) string { return s.head("> ") + "> " + s.Body },
 	"fenced":   func(s sample) string { return "Note: see this\n```\n$ curl -i x\n" + s.head("") + s.Body + "\n```\n" },

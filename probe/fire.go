@@ -75,8 +75,10 @@ func (r *run) send(ctx context.Context, n int) (result Result) {
 		a := r.unsent(quota.FromTest, err)
 		return Result{Verdict: a.Verdict, GaveUp: a.Error}
 	}
-	if header := r.Rules.Retry.IdempotencyHeader; header != "" && !quota.Idempotent(req.Method, false) && req.Header.Get(header) == "" {
-		req.Header.Set(header, rand.Text())
+	if header := r.Rules.Retry.IdempotencyHeader; header != "" && !quota.Idempotent(req.Method, false) {
+		if _, given := req.Header[http.CanonicalHeaderKey(header)]; !given {
+			req.Header.Set(header, rand.Text())
+		}
 	}
 	policy.Origin, policy.Scope = quota.FromTest, quota.ScopeOf(policy.Scope, r.split)
 	policy.Attempts, policy.MaxWait = r.test.Attempts, r.test.MaxWait

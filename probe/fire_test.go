@@ -56,10 +56,10 @@ func TestARemovedHeaderGetsNoDefault(t *testing.T) {
 		toml  string
 		extra http.Header
 	}{
-		"by the configuration": {toml: `headers = { user-agent = "", content-type = "" }`},
-		"by the test":          {extra: http.Header{"User-Agent": {""}, "Content-Type": {""}}},
+		"by the configuration": {toml: `headers = { user-agent = "", content-type = "", once = "" }`},
+		"by the test":          {extra: http.Header{"User-Agent": {""}, "Content-Type": {""}, "Once": {""}}},
 	} {
-		m := monitor(t, Options{NoPolls: true, UserAgent: "ratetop"}, api("api", s.url, c.toml))
+		m := monitor(t, Options{NoPolls: true, UserAgent: "ratetop"}, api("api", s.url, c.toml, `retry.idempotency_header = "once"`))
 		fire(t, m, Test{Method: "POST", Body: "{}", Header: c.extra})
 		if len(seen) != 1 || seen.Get("Content-Length") != "2" {
 			t.Errorf("removed %s, yet the server saw %v", name, seen)

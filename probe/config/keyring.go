@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/net/http/httpproxy"
 )
 
 // keyring collects the secrets in an API's request, and where they came from.
@@ -131,7 +132,7 @@ func (k *keyring) addForm(source, form string) {
 
 // Only so much of a body is searched for credentials.
 const (
-	maxSearched    = 64 << 10
+	MaxSearched    = 64 << 10
 	maxSearchDepth = 16
 )
 
@@ -147,9 +148,24 @@ func RequestSecrets(header http.Header, body string) []string {
 	return k.secrets
 }
 
+// ProxySecrets lists the credentials in the environment's HTTP and HTTPS proxies.
+func ProxySecrets() []string {
+	var k keyring
+	proxies := httpproxy.FromEnvironment()
+	for _, address := range [...]string{proxies.HTTPProxy, proxies.HTTPSProxy} {
+		if _, rest, hasScheme := strings.Cut(address, "://"); hasScheme {
+			address = rest
+		}
+		if u, err := url.Parse("//" + address); err == nil {
+			k.addURL(u, nil)
+		}
+	}
+	return k.secrets
+}
+
 // addBody adds the fields of a JSON or form body that name a credential.
 func (k *keyring) addBody(body string) {
-	body = body[:min(len(body), maxSearched)]
+	body = body[:min(len(body), MaxSearched)]
 	if document := gjson.Parse(body); document.Type == gjson.JSON {
 		k.addFields(document, 0)
 	} else {

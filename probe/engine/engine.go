@@ -53,15 +53,14 @@ func New(o Options) *Engine {
 	}
 	e := &Engine{Options: o, lanes: map[laneKey]*lane{}}
 	if o.URL != nil {
-		e.Probe.To = e.address("", o.URL)
+		e.Probe.To = e.address("", &http.Request{URL: o.URL})
 	}
 	e.ledger = quota.NewLedger(o.Name, o.Rules, e.Probe)
 	return e
 }
 
-func (e *Engine) address(scope string, u *url.URL) quota.Address {
-	path := cmp.Or(u.Path, "/")
-	return quota.Address{Scope: scope, Path: path, Route: quota.RouteOf(e.Redactor(nil).Redact(path))}
+func (e *Engine) address(scope string, req *http.Request) quota.Address {
+	return quota.Address{Scope: scope, Path: cmp.Or(req.URL.Path, "/"), Route: e.route(req)}
 }
 
 // wallNow is the time without its monotonic reading. Attempts are compared

@@ -1,23 +1,23 @@
 package engine
 
 import (
-	"encoding/json"
-	"html"
+	"cmp"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"ratetop/probe/config"
+	"ratetop/quota"
 )
 
 // Mask stands where a secret was.
 const Mask = "REDACTED"
 
 const (
-	// Masking anything shorter than minSecret would garble ordinary text.
-	minSecret = 4
+	// minRouteSecret spares a path such as /test from a dummy token.
+	minRouteSecret = 8
 	// maxExcerpt is the most of a body that an Attempt keeps, and maxSentence
 	// the most of a server's message.
 	maxExcerpt  = 2048
@@ -29,8 +29,8 @@ type Redactor struct {
 	secrets []string
 }
 
-// Redactor knows the configured secrets and, unless req is nil, those in the
-// request's own headers and query.
+// Redactor knows the configured secrets and, unless req is nil, those that
+// the request carries: in its headers, query and body, and for the user's proxy.
 func (e *Engine) Redactor(req *http.Request) Redactor {
 	var r Redactor
 	if e.Secrets != nil {
@@ -52,59 +52,63 @@ func (e *Engine) Redactor(req *http.Request) Redactor {
 			r.secrets = append(r.secrets, value, decoded)
 		}
 	}
+	if req.GetBody != nil {
+		if body, err := req.GetBody(); err == nil {
+			start, _ := io.ReadAll(io.LimitReader(body, config.MaxSearched))
+			r.secrets = append(r.secrets, config.RequestSecrets(nil, string(start))...)
+		}
+	}
+	r.secrets = append(r.secrets, config.ProxySecrets()...)
 	return r
 }
 
-// spellings returns the ways in which a server or an error may write a secret.
-func spellings(secret string) []string {
-	plain := func(c rune) bool {
-		return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_' || c == '-' || c == '.'
+// route is a request's route, without secrets.
+func (e *Engine) route(req *http.Request) string {
+	route := quota.RouteOf(e.Redactor(nil).Redact(req.URL.Path))
+	// Finding the request's own secrets is slow, so first see if one could be there.
+	for word := range strings.SplitSeq(route, "/") {
+		if len(word) >= minRouteSecret && repeats(req, word) {
+			return e.Redactor(req).Redact(route)
+		}
 	}
-	if !strings.ContainsFunc(secret, func(c rune) bool { return !plain(c) }) {
-		return []string{secret}
+	return route
+}
+
+// repeats reports whether a word is in a request's query or headers.
+func repeats(req *http.Request, word string) bool {
+	for _, values := range req.Header {
+		if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, word) }) {
+			return true
+		}
 	}
-	all := []string{secret, url.QueryEscape(secret), url.QueryEscape(url.QueryEscape(secret)), url.PathEscape(secret), html.EscapeString(secret)}
-	// Encoders differ on whether HTML's characters, slashes and all but ASCII are escaped.
-	asGo, _ := json.Marshal(secret)
-	for _, quoted := range []string{string(asGo), strconv.Quote(secret), strconv.QuoteToASCII(secret)} {
-		inJSON := quoted[1 : len(quoted)-1]
-		all = append(all, inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
-	}
-	return all
+	return strings.Contains(req.URL.RawQuery, word)
 }
 
 // Redact masks every secret in text.
 func (r Redactor) Redact(text string) string {
-	var found []string
-	for _, secret := range r.secrets {
-		if len(secret) < minSecret || len(secret) > len(text) {
-			continue
-		}
-		for _, spelling := range spellings(secret) {
-			if strings.Contains(text, spelling) {
-				found = append(found, spelling)
-			}
-		}
-	}
-	// The longest goes first, or a secret inside it would leave the rest bare.
-	slices.SortFunc(found, func(a, b string) int { return len(b) - len(a) })
-	for _, spelling := range found {
-		text = strings.ReplaceAll(text, spelling, Mask)
-	}
-	return text
+	return mask(text, findSecrets(text, r.secrets, false, maxLayers))
 }
 
 // RedactCut is Redact for text that may have been cut in the middle of a secret.
 func (r Redactor) RedactCut(text string) string {
-	text = r.Redact(text)
-	for _, secret := range r.secrets {
-		for n := min(len(secret), len(text)); n >= minSecret; n-- {
-			if strings.HasSuffix(text, secret[:n]) {
-				return text[:len(text)-n] + Mask
-			}
-		}
+	return mask(text, findSecrets(text, r.secrets, true, maxLayers))
+}
+
+// mask replaces each span, or each run of spans that overlap.
+func mask(text string, spans []span) string {
+	if len(spans) == 0 {
+		return text
 	}
-	return text
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	var masked strings.Builder
+	end := 0
+	for _, s := range spans {
+		if s.from >= end {
+			masked.WriteString(text[end:s.from] + Mask)
+		}
+		end = max(end, s.to)
+	}
+	return masked.String() + text[end:]
 }
 
 // Header returns a copy of a response's header without secrets, including
@@ -127,9 +131,10 @@ func (r Redactor) excerpt(body []byte) string {
 	return cut(r.RedactCut(string(body[:min(len(body), maxPeek)])), maxExcerpt)
 }
 
-// sentence returns a message as one short line.
+// sentence returns a message, which may be from a body that broke off, as one
+// short line.
 func (r Redactor) sentence(message string) string {
-	return cut(strings.TrimSuffix(strings.Join(strings.Fields(r.Redact(message)), " "), "."), maxSentence)
+	return cut(strings.TrimSuffix(strings.Join(strings.Fields(r.RedactCut(message)), " "), "."), maxSentence)
 }
 
 func cut(text string, limit int) string {

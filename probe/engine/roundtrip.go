@@ -37,7 +37,7 @@ func (e *Engine) Send(req *http.Request, policy Policy) (*http.Response, error) 
 	policy.Origin = cmp.Or(policy.Origin, quota.FromJob)
 	c := call{Engine: e, Policy: policy, req: req, retry: e.Rules.Retry}
 	c.retry.Attempts, c.retry.MaxWait = cmp.Or(c.Attempts, c.retry.Attempts), cmp.Or(c.MaxWait, c.retry.MaxWait)
-	c.to = e.address(c.Scope, req.URL)
+	c.to = e.address(c.Scope, req)
 	if err := c.body.take(req); err != nil {
 		return nil, fmt.Errorf("reading the request's body: %w", err)
 	}

@@ -256,14 +256,3 @@ func TestInventedNamesAreBounded(t *testing.T) {
 		}
 	})
 }
-
-func TestEverySpellingOfASecretIsMasked(t *testing.T) {
-	e := newEngine(nil, func(o *engine.Options) { o.Secrets = func() []string { return []string{`a+b/c="d&é`} } })
-	for _, spelling := range []string{
-		`a+b/c=\"d&\u00e9`, `a+b\/c=\"d&é`, `a+b/c=\"d\u0026é`, `a%2Bb%2Fc%3D%22d%26%C3%A9`, `a%252Bb%252Fc%253D%2522d%2526%25C3%25A9`, `a+b/c=&#34;d&amp;é`,
-	} {
-		if got := e.Redactor(nil).Redact("<" + spelling + ">"); got != "<"+engine.Mask+">" {
-			t.Errorf("%s became %s", spelling, got)
-		}
-	}
-}

@@ -128,6 +128,9 @@ func (r *Report) caveat(err error) {
 }
 
 func (r *Report) fill(timelines []*timeline) {
+	if slices.ContainsFunc(timelines, func(t *timeline) bool { return t.ahead }) {
+		r.caveat(errors.New("some events are dated in the future, as after the clock is set back, and are left out"))
+	}
 	timelines = slices.DeleteFunc(timelines, func(t *timeline) bool {
 		r.caveat(t.err)
 		return len(t.conditions)+len(t.refusals) == 0 && t.watched(r.From, r.Until) == 0

@@ -92,6 +92,34 @@ func TestAHoldThatEndedUnseenIsNotOngoing(t *testing.T) {
 	})
 }
 
+func TestAHoldGoesOnAcrossARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := start(t)
+		p.Watch(key, "api")
+		a := poll(4000)
+		a.Verdict, a.Hold = quota.RateLimited, quota.Hold{Until: time.Now().Add(time.Hour)}
+		p.send(a)
+		time.Sleep(time.Minute)
+		p.Close()
+		time.Sleep(time.Minute)
+		open(t, p.dir).Watch(key, "api")
+		time.Sleep(time.Minute)
+		expect(t, report(t, p.dir, 3*time.Minute), "throttled 0s-3m0s ongoing x1 lasted 3m0s unwatched 1m0s", "gap 1m0s-2m0s []")
+	})
+}
+
+func TestEventsFromTheFutureAreOwnedUpTo(t *testing.T) {
+	dir := t.TempDir()
+	s, ahead := open(t, dir), event(quota.EventDown, "503")
+	ahead.At = ahead.At.Add(time.Hour)
+	log(s, key, ahead)
+	s.Close()
+	r, err := ReadReport(dir, time.Now().Add(-time.Hour), time.Now())
+	if err != nil || len(r.Incidents) > 0 || !strings.Contains(fmt.Sprint(r.Caveats), "dated in the future") {
+		t.Errorf("%+v, %v", r, err)
+	}
+}
+
 func TestASuspendIsAGap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// This store has no writer, so nothing happens between these calls.

@@ -20,7 +20,9 @@ type timeline struct {
 	// no recovery; it held from Since until At at least.
 	conditions, refusals []entry
 	trimmedAt            time.Time
-	err                  error
+	// ahead says that some entries were left out for being dated after now.
+	ahead bool
+	err   error
 }
 
 func readTimeline(dir, key string, live []span, from, now time.Time) *timeline {
@@ -29,6 +31,7 @@ func readTimeline(dir, key string, live []span, from, now time.Time) *timeline {
 	entries, eventsErr := eventsFile.read(dir)
 	t := &timeline{key: key, from: from, now: now, err: cmp.Or(eventsErr, spansErr)}
 	t.spans = union(slices.DeleteFunc(append(spans, live...), func(s span) bool { return s.From.After(now) }))
+	t.ahead = slices.ContainsFunc(entries, func(e entry) bool { return e.At.Sub(now) >= minGap })
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.At.IsZero() || e.At.After(now) || e.Kind == quota.EventReset })
 	sortEntries(entries)
 
@@ -92,12 +95,19 @@ func (t *timeline) settle(entries []entry, dir string) {
 				e.At = until
 			}
 		}
+		// Nothing is sent until these two end, so a later watch has no attempt to show.
+		if n := len(t.spans); n > 0 && (e.Kind == quota.EventThrottled || e.Kind == quota.EventExhausted) {
+			if until := t.spans[n-1].Until; until.After(e.At) && last.shows(about, until) {
+				e.At = until
+			}
+		}
 	}
 }
 
 // lastState is an API as its stored attempts describe it.
 type lastState struct {
-	ledger *quota.Ledger
+	ledger   *quota.Ledger
+	attempts []quota.Attempt
 	// at is the time of the last attempt.
 	at time.Time
 }
@@ -105,8 +115,8 @@ type lastState struct {
 func readLastState(dir string, now time.Time) *lastState {
 	state := &lastState{ledger: quota.NewLedger("", quota.DefaultRules(), quota.Probe{})}
 	attempts, _ := attemptsFile.read(dir)
-	attempts, _ = essentials(attempts, now)
-	for _, a := range attempts {
+	state.attempts, _ = essentials(attempts, now)
+	for _, a := range state.attempts {
 		state.ledger.Apply(&a)
 		state.at = a.EndedAt
 	}
@@ -114,7 +124,7 @@ func readLastState(dir string, now time.Time) *lastState {
 }
 
 func (s *lastState) shows(condition subject, at time.Time) bool {
-	if condition.kind == quota.EventThrottled && !s.ledger.Hold(condition.scope, cmp.Or(condition.pool, quota.DefaultPool)).InForce(at) {
+	if condition.kind == quota.EventThrottled && !s.held(condition, at) {
 		return false
 	}
 	if condition.scope != "" && at.Sub(s.at) > jobAge {
@@ -122,6 +132,14 @@ func (s *lastState) shows(condition subject, at time.Time) bool {
 	}
 	return slices.ContainsFunc(s.ledger.Conditions(at), func(e quota.Event) bool {
 		return subject{kind: e.Kind, scope: e.Scope, pool: e.Pool} == condition
+	})
+}
+
+// held reports whether the hold behind a throttle is in force. The event names no
+// lane if it is the default or the only one.
+func (s *lastState) held(throttle subject, at time.Time) bool {
+	return slices.ContainsFunc(s.attempts, func(a quota.Attempt) bool {
+		return a.Scope == throttle.scope && a.Hold.InForce(at) && (throttle.pool == "" || throttle.pool == a.Lane || a.Hold.Wide)
 	})
 }
 

@@ -20,11 +20,8 @@ func (m *Monitor) Await(ctx context.Context, api string, need quota.Need, progre
 	startedAt := time.Now()
 	ticker := time.NewTicker(200 * time.Millisecond)
 	defer ticker.Stop()
-	clock := readClocks()
 	for {
-		if jump, slept := clock.advance(readClocks()); jump != 0 || slept {
-			w.engine.Reanchor(jump, slept)
-		}
+		m.reanchor()
 		now := time.Now()
 		view := w.view(now)
 		p := need.Assess(&view, now)

@@ -1,6 +1,8 @@
 package probe
 
 import (
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -39,4 +41,47 @@ func (c *clocks) advance(next clocks) (jump time.Duration, slept bool) {
 		jump = 0
 	}
 	return jump, elapsed-awake > driftTolerance
+}
+
+// clockWatch is a monitor's last look at the clocks.
+type clockWatch struct {
+	mu   sync.Mutex
+	last clocks
+	// lead is how far the wall clock had then got ahead, as a time.Duration.
+	lead atomic.Int64
+}
+
+// wallLead is how much further the wall clock has gone since the start than the
+// clock that timers use.
+func (m *Monitor) wallLead(now time.Time) time.Duration {
+	return time.Duration(now.UnixNano()-m.StartedAt.UnixNano()) - now.Sub(m.StartedAt)
+}
+
+// anchor is reanchor for paths that are too busy to read three clocks. Whatever
+// is about to use the time calls it first, or an attempt from after a jump
+// would be shifted along with those from before.
+func (m *Monitor) anchor(now time.Time) {
+	if (m.wallLead(now) - time.Duration(m.clock.lead.Load())).Abs() >= driftTolerance {
+		m.reanchor()
+	}
+}
+
+// reanchor makes up for any jump of the wall clock, or suspend, since it last ran.
+func (m *Monitor) reanchor() {
+	m.clock.mu.Lock()
+	defer m.clock.mu.Unlock()
+	look := readClocks()
+	defer m.clock.lead.Store(int64(m.wallLead(look.awake)))
+	jump, slept := m.clock.last.advance(look)
+	if jump == 0 && !slept {
+		return
+	}
+	for _, w := range m.apis {
+		w.engine.Reanchor(jump, slept)
+	}
+	if jump != 0 && m.store != nil {
+		// Processes that start later learn from these two, and saw no jump.
+		m.store.Shift(jump)
+		m.peers.Shift(jump, m.store.Record)
+	}
 }

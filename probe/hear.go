@@ -44,7 +44,7 @@ func (m *Monitor) replayDue() {
 func (m *Monitor) join() {
 	member := share.Member{
 		Polls: map[string]bool{}, WantsJobs: m.options.ShowJobs,
-		Hear: m.hear, HearJob: m.hearJob, Changed: m.signal,
+		Hear: m.hear, HearJob: m.hearJob, Anchor: m.anchor, Changed: m.signal,
 	}
 	if m.options.Job != "" {
 		member.Job = fmt.Sprintf("%s:%d", m.options.Job, os.Getpid())
@@ -68,6 +68,10 @@ func (m *Monitor) join() {
 // hear takes in an attempt that another process made. The events of one that
 // is old have been told already.
 func (m *Monitor) hear(key string, a quota.Attempt, old bool) {
+	if time.Until(a.EndedAt) > driftTolerance {
+		// The clock has been set back since. It would outrank all that follows it.
+		return
+	}
 	for _, w := range m.byKey[key] {
 		events := w.engine.Observe(a)
 		if !old && w.begun.Load() {

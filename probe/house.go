@@ -16,7 +16,6 @@ func (m *Monitor) catchUp() {
 
 // keepHouse does, once a second, whatever the passing of time calls for.
 func (m *Monitor) keepHouse() {
-	clock := readClocks()
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	var shown uint64
@@ -32,11 +31,8 @@ func (m *Monitor) keepHouse() {
 		}
 		m.catchUp()
 		m.keptAt.Store(int64(time.Since(m.StartedAt)))
-		jump, slept := clock.advance(readClocks())
+		m.reanchor()
 		for _, w := range m.apis {
-			if jump != 0 || slept {
-				w.engine.Reanchor(jump, slept)
-			}
 			w.tick()
 		}
 	}

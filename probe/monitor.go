@@ -65,6 +65,7 @@ type Monitor struct {
 	notifier *alert.Notifier
 	log      eventLog
 	changed  chan struct{}
+	clock    clockWatch
 	// keptAt is when keepHouse last ran, as a time.Duration from StartedAt.
 	keptAt atomic.Int64
 	// remotesHeard is done once each remote has answered, or failed to.
@@ -78,6 +79,7 @@ func Start(ctx context.Context, apis []config.API, o Options) *Monitor {
 		StartedAt: time.Now(), options: o, byName: map[string]*watched{}, byKey: map[string][]*watched{},
 		transports: map[*tls.Config]*http.Transport{}, changed: make(chan struct{}, 1),
 	}
+	m.clock.last = readClocks()
 	m.ctx, m.stop = context.WithCancel(ctx)
 	for i := range apis {
 		w := m.watch(apis[i])

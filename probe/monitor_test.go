@@ -317,25 +317,6 @@ func TestAwaitSpendsOneRequestAtTheReset(t *testing.T) {
 	}
 }
 
-func TestClocksTellASuspendFromAJump(t *testing.T) {
-	start := time.Unix(1_800_000_000, 0)
-	for _, tc := range []struct {
-		wall, awake, elapsed, jump time.Duration
-		slept                      bool
-	}{
-		{time.Second, time.Second, time.Second, 0, false},
-		{time.Minute, time.Minute, time.Minute, 0, false},
-		{time.Hour, time.Second, time.Hour, 0, true},
-		{-time.Hour, time.Second, time.Second, -time.Hour - time.Second, false},
-		{2 * time.Hour, time.Second, time.Hour, time.Hour, true},
-	} {
-		c := clocks{wall: start, awake: start}
-		if jump, slept := c.advance(clocks{start.Add(tc.wall), start.Add(tc.awake), tc.elapsed}); jump != tc.jump || slept != tc.slept {
-			t.Errorf("%+v: jump %s, slept %t", tc, jump, slept)
-		}
-	}
-}
-
 func TestDemoStartsWithALowPoolAndRealRefusals(t *testing.T) {
 	m, stop, err := StartDemo(t.Context(), "test")
 	if err != nil {

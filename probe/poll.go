@@ -27,16 +27,14 @@ func (w *watched) deference() time.Duration {
 	return 0
 }
 
-// dueAt is when this process should next poll.
-func (w *watched) dueAt() time.Time {
+// dueIn is how long this process should wait before it polls.
+func (w *watched) dueIn() time.Duration {
 	at := w.engine.PollAt()
 	if !at.IsZero() {
 		at = at.Add(w.deference() - pollLead + pollGrid - 1).Truncate(pollGrid)
 	}
-	if at.Before(w.notBefore) {
-		return w.notBefore
-	}
-	return at
+	// The first is on the wall clock and the second is not, so they are measured apart.
+	return max(time.Until(at), time.Until(w.notBefore))
 }
 
 // arm sets the timer for the next poll.
@@ -49,7 +47,7 @@ func (w *watched) arm() {
 	if w.polling || w.halted {
 		return
 	}
-	wait := time.Until(w.dueAt())
+	wait := w.dueIn()
 	if w.timer == nil {
 		w.timer = time.AfterFunc(wait, w.pollIfDue)
 	} else {
@@ -68,6 +66,7 @@ func (w *watched) halt() {
 
 func (w *watched) pollIfDue() {
 	w.monitor.catchUp()
+	w.monitor.anchor(time.Now())
 	if w.claim(false) {
 		w.poll(w.monitor.ctx)
 	}
@@ -80,7 +79,7 @@ func (w *watched) claim(force bool) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Now()
-	if w.polling || w.halted || !force && w.dueAt().After(now) {
+	if w.polling || w.halted || !force && w.dueIn() > 0 {
 		return false
 	}
 	// Whatever becomes of this try, the next does not follow on its heels.

@@ -11,6 +11,7 @@ import (
 // Snapshot copies what is known: this process's APIs in their configured
 // order, then the jobs of its peers, then its remotes.
 func (m *Monitor) Snapshot(now time.Time) quota.Snapshot {
+	m.anchor(time.Now())
 	s := m.ownSnapshot(now)
 	for i, w := range m.apis {
 		s.APIs[i].Polling.Shared = w.polled && m.peers.Seniors(w.key) > 0

@@ -51,7 +51,7 @@ func (m *Monitor) watch(api config.API) *watched {
 	w.engine = engine.New(engine.Options{
 		Name: api.Name, Rules: api.Rules, Probe: probe, Timeout: api.Timeout, Mappings: api.Mappings,
 		URL: api.URL, Transport: m.transport(api.TLS), Secrets: w.secrets,
-		Publish: w.publish, Announce: w.record,
+		Publish: w.publish, Announce: w.record, Anchor: m.anchor,
 	})
 	if api.URL != nil {
 		w.address = w.redactor().Redact(api.URL.String())

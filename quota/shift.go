@@ -1,6 +1,9 @@
 package quota
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Resume marks what is known as stale, after a suspend.
 func (l *Ledger) Resume(now time.Time) { l.asleepUntil = now }
@@ -10,8 +13,7 @@ func (l *Ledger) Shift(d time.Duration) {
 	l.skew -= d
 	shift(d, &l.verdictAt, &l.asleepUntil, &l.authSince, &l.noCreditSince, &l.polls.Since, &l.polls.lastAt, &l.polls.firstAt, &l.polls.trafficAt)
 	if l.lastRefusal != nil {
-		refusal := *l.lastRefusal
-		shift(d, &refusal.SentAt, &refusal.EndedAt)
+		refusal := l.lastRefusal.Shifted(d)
 		l.lastRefusal = &refusal
 	}
 	for _, s := range l.scopes {
@@ -23,6 +25,20 @@ func (l *Ledger) Shift(d time.Duration) {
 			p.shift(d)
 		}
 	}
+}
+
+// Shifted returns the attempt as it would read, had the wall clock jumped by d
+// before it.
+func (a Attempt) Shifted(d time.Duration) Attempt {
+	shift(d, &a.SentAt, &a.EndedAt, &a.Hold.Until, &a.Breaker.TrialAt)
+	if a.Status != 0 {
+		a.Skew -= d
+	}
+	a.Readings = slices.Clone(a.Readings)
+	for i := range a.Readings {
+		shift(d, &a.Readings[i].ResetAt)
+	}
+	return a
 }
 
 // shift moves every moment in the pool by d.

@@ -31,6 +31,9 @@ type Options struct {
 	// the engine locked, so they must be quick and must not call it back.
 	Publish  func(quota.Attempt)
 	Announce func([]quota.Event)
+	// Anchor, if set, is given the time before the engine acts on it, and may call
+	// Reanchor.
+	Anchor func(now time.Time)
 	// Random returns a number in [0, 1), for jitter. Nil means math/rand.
 	Random func() float64
 }
@@ -50,6 +53,9 @@ type Engine struct {
 func New(o Options) *Engine {
 	if o.Random == nil {
 		o.Random = rand.Float64
+	}
+	if o.Anchor == nil {
+		o.Anchor = func(time.Time) {}
 	}
 	e := &Engine{Options: o, lanes: map[laneKey]*lane{}}
 	if o.URL != nil {

@@ -44,6 +44,7 @@ func (e *Engine) Send(req *http.Request, policy Policy) (*http.Response, error) 
 	defer c.body.release()
 
 	arrivedAt := time.Now()
+	e.Anchor(arrivedAt)
 	w := c.queue()
 	for {
 		if err := e.await(w, c.OnWait); err != nil {

@@ -45,6 +45,7 @@ func (c *call) attempt(held time.Duration) exchange {
 		resp, err = c.transmit(req)
 	}
 	answeredAt := time.Now()
+	c.Anchor(answeredAt)
 	// SentAt is worked back from the answer, in case the wall clock has jumped.
 	x.EndedAt = answeredAt.Round(0)
 	x.SentAt = x.EndedAt.Add(-answeredAt.Sub(start))

@@ -47,7 +47,9 @@ func (s *Store) Replay(key string, now time.Time) []quota.Attempt {
 	latest := s.latestAttempts(key)
 	stored, err := attemptsFile.read(s.dirOf(key))
 	s.fault(err)
-	kept, _ := essentials(append(stored, latest...), now)
+	// Those from before the clock was set back must not displace their successors.
+	all := slices.DeleteFunc(append(stored, latest...), func(a quota.Attempt) bool { return a.EndedAt.Sub(now) > time.Second })
+	kept, _ := essentials(all, now)
 	return kept
 }
 

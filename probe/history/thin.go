@@ -66,6 +66,18 @@ func (s *Store) Record(key string, a quota.Attempt) {
 	st.latest, st.pending = a, true
 }
 
+// Shift moves the attempts that wait to be written by d, after the wall clock has
+// jumped by d.
+func (s *Store) Shift(d time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, streams := range s.streams {
+		for i := range streams {
+			streams[i].latest = streams[i].latest.Shifted(d)
+		}
+	}
+}
+
 // streamFor returns nil if the API has all the streams it may, and none of them
 // can give way.
 func (s *Store) streamFor(key string, like likeness) *stream {

@@ -55,3 +55,21 @@ func (b *backlog) add(a *quota.Attempt) *entry {
 func (b *backlog) sort() {
 	slices.SortFunc(b.entries, func(x, y entry) int { return x.EndedAt.Compare(y.EndedAt) })
 }
+
+// Shift moves the backlogs by d, after the wall clock has jumped by d, and tells
+// each of their attempts as it now reads.
+func (p *Peers) Shift(d time.Duration, tell func(key string, a quota.Attempt)) {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for key, b := range p.backlogs {
+		b.sort()
+		for i := range b.entries {
+			e := &b.entries[i]
+			e.Attempt = e.Shifted(d)
+			tell(key, e.Attempt)
+		}
+	}
+}

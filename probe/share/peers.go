@@ -35,6 +35,9 @@ type Member struct {
 	Hear func(key string, a quota.Attempt, backlog bool)
 	// HearJob is given the events of a peer's job, whose API has that key.
 	HearJob func(key string, e quota.Event)
+	// Anchor, if set, is called before each message is handled, so that a jump of
+	// the wall clock can be made up for first.
+	Anchor func(now time.Time)
 	// Changed hears that a peer has left, or that a job has appeared.
 	Changed func()
 }
@@ -185,6 +188,9 @@ func (p *Peers) drop(l *link) {
 }
 
 func (p *Peers) receive(l *link, m message) (ok bool) {
+	if p.Anchor != nil {
+		p.Anchor(time.Now())
+	}
 	p.mu.Lock()
 	l.pingedAt = time.Time{}
 	_, watched := p.Polls[m.Key]

@@ -30,5 +30,4 @@ contents:
   - { src: config.example.toml, dst: /usr/share/ratetop/config.example.toml }
   - { src: packaging/alerts.yml, dst: /usr/share/ratetop/alerts.yml }
   - { dst: /usr/share/doc/ratetop, type: dir }
-  - { src: "docs/*.md", dst: /usr/share/doc/ratetop/, packager: deb }
-  - { src: "docs/*.md", dst: /usr/share/doc/ratetop/, packager: rpm, type: doc }
+  - { src: "docs/*.md", dst: /usr/share/doc/ratetop/ }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 )
@@ -16,12 +17,17 @@ import (
 // TestSoak runs a serve of 300 APIs that run dry every minute, a dashboard of
 // the same, and a proxy under load, for half an hour. It prints what each holds
 // every five minutes. A history grows until it reaches its bounds, so this one
-// starts with three such days behind it, which takes a test's fake clock.
+// starts with some such days behind it, which takes a test's fake clock.
 func TestSoak(t *testing.T) {
 	h, metrics, proxy := newHome(t), freeAddress(), freeAddress()
 	h.configure(300, newFleet(t, 50, time.Minute).url, `interval = "1s"`)
 	must(0, h.command(binary, "check").Run())
-	h.recordPast(t, h.keys(), 72*time.Hour, time.Minute)
+	// The ages differ, or all the files would grow and be compacted in step.
+	age := 48 * time.Hour
+	for keys := range slices.Chunk(h.keys(), 10) {
+		h.recordPast(t, keys, age, time.Minute)
+		age += 2 * time.Hour
+	}
 
 	commands := []*exec.Cmd{
 		h.command(binary, "serve", "--listen", metrics),

@@ -131,10 +131,19 @@ func (r Redactor) excerpt(body []byte) string {
 	return cut(r.RedactCut(string(body[:min(len(body), maxPeek)])), maxExcerpt)
 }
 
-// sentence returns a message, which may be from a body that broke off, as one
-// short line.
+// message is sentence for a body's own words, which end in part of a secret only
+// if the body does.
+func (r Redactor) message(words string, body []byte) string {
+	end := string(body[max(0, len(body)-maxSentence):])
+	if r.RedactCut(end) != r.Redact(end) {
+		words = r.RedactCut(words)
+	}
+	return r.sentence(words)
+}
+
+// sentence returns a message as one short line.
 func (r Redactor) sentence(message string) string {
-	return cut(strings.TrimSuffix(strings.Join(strings.Fields(r.RedactCut(message)), " "), "."), maxSentence)
+	return cut(strings.TrimSuffix(strings.Join(strings.Fields(r.Redact(message)), " "), "."), maxSentence)
 }
 
 func cut(text string, limit int) string {

@@ -65,6 +65,20 @@ func TestPartOfASecretIsMaskedButNotItsLabel(t *testing.T) {
 	}
 }
 
+func TestAMessageEndsInASecretOnlyIfItsBodyBrokeOff(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"message":"invalid token"}`: "401 Unauthorized: invalid token",
+		"bad key token1":              "401 Unauthorized: bad key REDACTED",
+	} {
+		e, base := onLoopback(t, func(w http.ResponseWriter, _ *http.Request) { reply{http.StatusUnauthorized, nil, body}.write(w) })
+		req := request("GET", base, "")
+		req.Header.Set("X-Api-Key", "token123")
+		if got := do(e, asTest, req).last().Error; got != want {
+			t.Errorf("%s gave %q", body, got)
+		}
+	}
+}
+
 func FuzzRedact(f *testing.F) {
 	f.Add(`a%2Bb\u002f&amp;&#x2F;\`, "a+b/&")
 	f.Fuzz(func(t *testing.T, text, secret string) {

@@ -112,7 +112,7 @@ func (c *call) judge(x *exchange, resp *http.Response, body []byte) {
 	switch {
 	case x.Verdict != quota.OK:
 		x.Error, x.Body = dialect.StatusLine(x.Status), redactor.excerpt(body)
-		if message := redactor.sentence(x.answer.Message); message != "" && !restates(message, x.Status) {
+		if message := redactor.message(x.answer.Message, body); message != "" && !restates(message, x.Status) {
 			x.Error += ": " + message
 		}
 	case x.answer.Problem != "" && c.Origin == quota.FromPoll:

@@ -13,8 +13,10 @@ import (
 const (
 	// Masking anything shorter than minSecret would garble ordinary text.
 	minSecret = 4
-	// minTelling is the least of a longer secret that is masked by itself.
-	minTelling = 16
+	// A secret shorter than minFolded may be a word, so it must match exactly. One
+	// shorter than minPartial may be a name that others begin like.
+	minFolded  = 12
+	minPartial = 24
 	// maxLayers is how many times over a secret may have been escaped.
 	maxLayers = 2
 )
@@ -24,7 +26,12 @@ type span struct{ from, to int }
 
 // telling is how much of a secret's start counts as the secret. The first few
 // bytes of a long one are only a label, such as "Bearer sk-proj-".
-func telling(secret string) int { return min(len(secret), max(minTelling, len(secret)/2), 64) }
+func telling(secret string) int {
+	if len(secret) < minPartial {
+		return len(secret)
+	}
+	return min(max(16, len(secret)/2), 64)
+}
 
 // tellingAtCut is telling for the end of a text that may have been cut, where
 // less is suspect, though not a mere "token" or "Bearer".
@@ -33,29 +40,41 @@ func tellingAtCut(secret string) int { return min(max(minSecret, len(secret)/2),
 // findSecrets returns spans in no order, which may overlap.
 func findSecrets(text string, secrets []string, cut bool, layers int) (found []span) {
 	var folded string
+	var fits bool
 	for _, secret := range secrets {
-		if len(secret) < minSecret || !cut && telling(secret) > len(text) {
+		switch {
+		case len(secret) < minSecret || !cut && telling(secret) > len(text):
 			continue
+		case len(secret) < minFolded:
+			found = find(found, text, secret, cut)
+			// A form has a plus for a space.
+			if strings.Contains(secret, " ") {
+				found = find(found, strings.ReplaceAll(text, "+", " "), strings.ReplaceAll(secret, "+", " "), cut)
+			}
+		default:
+			if folded == "" {
+				folded = fold(text)
+			}
+			found = find(found, folded, fold(secret), cut)
 		}
-		if folded == "" {
-			folded = fold(text)
-		}
-		found = findFolded(found, folded, fold(secret), cut)
+		fits = true
 	}
-	if layers == 0 || folded == "" || !strings.ContainsAny(text, escapeMarks) {
+	if layers == 0 || !fits {
 		return found
 	}
-	plain, escapes := unescape(text)
-	if len(escapes) == 0 {
-		return found
-	}
-	for _, s := range findSecrets(plain, secrets, cut, layers-1) {
-		found = append(found, span{escapes.origin(s.from), escapes.origin(s.to)})
+	// One kind at a time, or what only looks like an escape in the secret itself
+	// would be undone too.
+	for _, mark := range []byte(escapeMarks) {
+		if plain, escapes := unescape(text, mark); len(escapes) > 0 {
+			for _, s := range findSecrets(plain, secrets, cut, layers-1) {
+				found = append(found, span{escapes.origin(s.from), escapes.origin(s.to)})
+			}
+		}
 	}
 	return found
 }
 
-func findFolded(found []span, text, secret string, cut bool) []span {
+func find(found []span, text, secret string, cut bool) []span {
 	start := secret[:telling(secret)]
 	for from := 0; ; {
 		i := strings.Index(text[from:], start)
@@ -109,13 +128,15 @@ func (all escapes) origin(at int) int {
 	return all[i-1].original + at - all[i-1].plain
 }
 
-// unescape undoes one layer of escaping, of any mix of kinds.
-func unescape(text string) (string, escapes) {
+// unescape undoes the escapes that begin with a mark, if there are any.
+func unescape(text string, mark byte) (string, escapes) {
 	var plain strings.Builder
 	var all escapes
 	for at := 0; ; {
-		i := strings.IndexAny(text[at:], escapeMarks)
-		if i < 0 {
+		i := strings.IndexByte(text[at:], mark)
+		if i < 0 && len(all) == 0 {
+			return text, nil
+		} else if i < 0 {
 			plain.WriteString(text[at:])
 			return plain.String(), all
 		}

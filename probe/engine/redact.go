@@ -16,8 +16,11 @@ import (
 const Mask = "REDACTED"
 
 const (
-	// minRouteSecret spares a path such as /test from a dummy token.
-	minRouteSecret = 8
+	// Lanes are learned by route, so a word there is masked only if it is too long
+	// to be a cookie's or a parameter's by chance.
+	minRouteSecret = 16
+	// Shorter values in a body, under a name such as "key", are mostly labels.
+	minBodySecret = 8
 	// maxExcerpt is the most of a body that an Attempt keeps, and maxSentence
 	// the most of a server's message.
 	maxExcerpt  = 2048
@@ -32,6 +35,24 @@ type Redactor struct {
 // Redactor knows the configured secrets and, unless req is nil, those that
 // the request carries: in its headers, query and body, and for the user's proxy.
 func (e *Engine) Redactor(req *http.Request) Redactor {
+	r := e.nameRedactor(req)
+	if req == nil {
+		return r
+	}
+	if req.GetBody != nil {
+		if body, err := req.GetBody(); err == nil {
+			start, _ := io.ReadAll(io.LimitReader(body, config.MaxSearched))
+			inBody := config.RequestSecrets(nil, string(start))
+			r.secrets = append(r.secrets, slices.DeleteFunc(inBody, func(s string) bool { return len(s) < minBodySecret })...)
+		}
+	}
+	r.secrets = append(r.secrets, config.ProxySecrets()...)
+	return r
+}
+
+// nameRedactor is for the names of pools and routes. It leaves out the body,
+// which differs from one request to the next, and would split a pool in two.
+func (e *Engine) nameRedactor(req *http.Request) Redactor {
 	var r Redactor
 	if e.Secrets != nil {
 		r.secrets = slices.Clip(e.Secrets())
@@ -52,13 +73,6 @@ func (e *Engine) Redactor(req *http.Request) Redactor {
 			r.secrets = append(r.secrets, value, decoded)
 		}
 	}
-	if req.GetBody != nil {
-		if body, err := req.GetBody(); err == nil {
-			start, _ := io.ReadAll(io.LimitReader(body, config.MaxSearched))
-			r.secrets = append(r.secrets, config.RequestSecrets(nil, string(start))...)
-		}
-	}
-	r.secrets = append(r.secrets, config.ProxySecrets()...)
 	return r
 }
 
@@ -68,7 +82,7 @@ func (e *Engine) route(req *http.Request) string {
 	// Finding the request's own secrets is slow, so first see if one could be there.
 	for word := range strings.SplitSeq(route, "/") {
 		if len(word) >= minRouteSecret && repeats(req, word) {
-			return e.Redactor(req).Redact(route)
+			return e.nameRedactor(req).Redact(route)
 		}
 	}
 	return route

@@ -25,9 +25,9 @@ func knowing(secrets ...string) engine.Redactor {
 
 func TestEverySpellingOfASecretIsMasked(t *testing.T) {
 	for _, spelling := range []string{
-		`a+b/c=\"d&\u00e9`, `a+b\/c=\"d&é`, `a+b/c=\"d\u0026é`, `a\u002Bb/c\u003d\u0022d&\xc3\xa9`, `A+B/C="D&é`,
+		`a+b/c=\"d&\u00e9`, `a+b\/c=\"d&é`, `a+b/c=\"d\u0026é`, `a\u002Bb/c\u003d\u0022d&\xc3\xa9`,
 		`a%2Bb%2Fc%3D%22d%26%C3%A9`, `a%2bb%2fc%3d%22d%26%c3%a9`, `a%252Bb%252Fc%253D%2522d%2526%25C3%25A9`,
-		`a+b/c=&#34;d&amp;é`, `a&#43;b&#x2F;c&equals;&quot;d&amp;&eacute;`, `a%2Bb\/c=\u0026quot;d&é`,
+		`a+b/c=&#34;d&amp;é`, `a&#43;b&#x2F;c&equals;&quot;d&amp;&eacute;`, `a+b\/c=\u0026quot;d&é`,
 	} {
 		if got := knowing(`a+b/c="d&é`).Redact("%41<" + spelling + ">&lt;"); got != "%41<"+engine.Mask+">&lt;" {
 			t.Errorf("%s became %s", spelling, got)
@@ -42,7 +42,7 @@ func TestAnySecretIsMaskedUnderTwoEncodings(t *testing.T) {
 		func(s string) string { quoted, _ := json.Marshal(s); return string(quoted[1 : len(quoted)-1]) },
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		secret := rapid.StringMatching(`[a-zA-Z0-9+/=_ "'<é-]{8,40}`).Draw(t, "secret")
+		secret := rapid.StringMatching(`([a-zA-Z0-9+/=_ "'<é%&;\\-]|%4b|&amp;|\\n){4,40}`).Draw(t, "secret")
 		echo := rapid.SampledFrom(encodings).Draw(t, "outer")(rapid.SampledFrom(encodings).Draw(t, "inner")(secret))
 		if got := knowing(secret).Redact("[" + echo + "]"); got != "["+engine.Mask+"]" {
 			t.Fatalf("%s became %s", echo, got)
@@ -62,6 +62,21 @@ func TestPartOfASecretIsMaskedButNotItsLabel(t *testing.T) {
 		if got := r.RedactCut(text); got != want {
 			t.Errorf("%s became %s", text, got)
 		}
+	}
+}
+
+func TestOrdinaryWordsKeepTheirPoolsAndRoutes(t *testing.T) {
+	e, base := onLoopback(t, func(w http.ResponseWriter, _ *http.Request) {
+		headers := []string{"X-RateLimit-Resource", "searches", "X-RateLimit-Remaining", "5"}
+		reply{http.StatusForbidden, headers, "this project is in acme-production-us"}.write(w)
+	}, func(o *engine.Options) {
+		o.Secrets = func() []string { return []string{"Searches", "acme-production-eu"} }
+	})
+	req, _ := http.NewRequest("POST", base+"/invoices", strings.NewReader(`{"key":"searches","code":"proj"}`))
+	req.Header.Set("Cookie", "tab=invoices")
+	a := do(e, asTest, req).last()
+	if a.Route != "/invoices" || a.Readings[0].Pool != "searches" || strings.Contains(a.Error, engine.Mask) {
+		t.Errorf("the attempt was %+v", a)
 	}
 }
 

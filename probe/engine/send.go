@@ -101,22 +101,22 @@ func (c *call) judge(x *exchange, resp *http.Response, body []byte) {
 	x.answer = dialect.Read(dialect.Response{Status: resp.StatusCode, Header: resp.Header, Body: body}, x.EndedAt, c.mappings())
 	x.resp, x.Status, x.Verdict, x.Skew = resp, resp.StatusCode, x.answer.Verdict, x.answer.Skew
 
-	var redactor Redactor
-	if x.Verdict != quota.OK || x.answer.Problem != "" || c.namesNewPool(x.answer.Readings) {
-		redactor = c.Redactor(c.req)
-	}
-	for i := range x.answer.Readings {
-		r := &x.answer.Readings[i]
-		r.Pool = redactor.Redact(r.Pool)
+	if c.namesNewPool(x.answer.Readings) {
+		redactor := c.nameRedactor(c.req)
+		for i := range x.answer.Readings {
+			r := &x.answer.Readings[i]
+			r.Pool = redactor.Redact(r.Pool)
+		}
 	}
 	switch {
 	case x.Verdict != quota.OK:
+		redactor := c.Redactor(c.req)
 		x.Error, x.Body = dialect.StatusLine(x.Status), redactor.excerpt(body)
 		if message := redactor.message(x.answer.Message, body); message != "" && !restates(message, x.Status) {
 			x.Error += ": " + message
 		}
 	case x.answer.Problem != "" && c.Origin == quota.FromPoll:
-		x.Error = redactor.sentence(x.answer.Problem)
+		x.Error = c.Redactor(c.req).sentence(x.answer.Problem)
 	}
 }
 

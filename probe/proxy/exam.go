@@ -75,6 +75,7 @@ func (x *exchange) inject(req *http.Request, fault *drill.Fault, arrivedAt time.
 	return respond(fault.Status, fault.Header, fault.Body)
 }
 
+// routeOf masks more than the engine does, since no lane depends on it.
 func (p *Proxy) routeOf(req *http.Request) string {
 	return quota.RouteOf(p.options.Engine.Redactor(req).Redact(req.URL.Path))
 }

@@ -108,6 +108,25 @@ func TestAHoldGoesOnAcrossARestart(t *testing.T) {
 	})
 }
 
+func TestAnEmptyPoolGoesOnAcrossARestartOnlyUntilItsReset(t *testing.T) {
+	for pause, want := range map[time.Duration]Ending{time.Minute: Ongoing, 2 * time.Hour: Unseen} {
+		synctest.Test(t, func(t *testing.T) {
+			p := start(t)
+			p.Watch(key, "api")
+			p.send(poll(0))
+			time.Sleep(time.Minute)
+			p.Close()
+			time.Sleep(pause)
+			open(t, p.dir).Watch(key, "api")
+			time.Sleep(time.Minute)
+			incidents := report(t, p.dir, 3*time.Hour).Incidents
+			if i := slices.IndexFunc(incidents, func(i Incident) bool { return i.Kind == quota.EventExhausted }); i < 0 || incidents[i].Ending != want {
+				t.Errorf("after %s: %+v", pause, incidents)
+			}
+		})
+	}
+}
+
 func TestEventsFromTheFutureAreOwnedUpTo(t *testing.T) {
 	dir := t.TempDir()
 	s, ahead := open(t, dir), event(quota.EventDown, "503")

@@ -95,9 +95,10 @@ func (t *timeline) settle(entries []entry, dir string) {
 				e.At = until
 			}
 		}
-		// Nothing is sent until these two end, so a later watch has no attempt to show.
-		if n := len(t.spans); n > 0 && (e.Kind == quota.EventThrottled || e.Kind == quota.EventExhausted) {
-			if until := t.spans[n-1].Until; until.After(e.At) && last.shows(about, until) {
+		// Nothing is sent until a hold or a reset is over, so a later watch has no
+		// attempt to show.
+		if n := len(t.spans); n > 0 {
+			if until := t.spans[n-1].Until; until.After(e.At) && last.foretells(about, until) && last.shows(about, until) {
 				e.At = until
 			}
 		}
@@ -124,7 +125,7 @@ func readLastState(dir string, now time.Time) *lastState {
 }
 
 func (s *lastState) shows(condition subject, at time.Time) bool {
-	if condition.kind == quota.EventThrottled && !s.held(condition, at) {
+	if condition.kind == quota.EventThrottled && !s.foretells(condition, at) {
 		return false
 	}
 	if condition.scope != "" && at.Sub(s.at) > jobAge {
@@ -135,11 +136,19 @@ func (s *lastState) shows(condition subject, at time.Time) bool {
 	})
 }
 
-// held reports whether the hold behind a throttle is in force. The event names no
-// lane if it is the default or the only one.
-func (s *lastState) held(throttle subject, at time.Time) bool {
+// foretells reports whether a server said that a condition would last past a time.
+func (s *lastState) foretells(condition subject, at time.Time) bool {
 	return slices.ContainsFunc(s.attempts, func(a quota.Attempt) bool {
-		return a.Scope == throttle.scope && a.Hold.InForce(at) && (throttle.pool == "" || throttle.pool == a.Lane || a.Hold.Wide)
+		switch condition.kind {
+		case quota.EventThrottled:
+			// The event names no lane if it is the default or the only one.
+			return a.Scope == condition.scope && a.Hold.InForce(at) && (condition.pool == "" || condition.pool == a.Lane || a.Hold.Wide)
+		case quota.EventExhausted:
+			return slices.ContainsFunc(a.Readings, func(r quota.Reading) bool {
+				return poolOf(&a, r) == poolID{condition.scope, condition.pool} && r.Remaining.Is(0) && r.ResetAt.After(at)
+			})
+		}
+		return false
 	})
 }
 

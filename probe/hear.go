@@ -59,17 +59,20 @@ func (m *Monitor) join() {
 			member.Polls[w.key] = member.Polls[w.key] || w.polled
 		}
 	}
-	var err error
-	if m.peers, err = share.Join(share.CircleOf(m.options.StateDir), member); err != nil {
+	peers, err := share.Join(share.CircleOf(m.options.StateDir), member)
+	if err != nil {
 		m.notice("polls are not shared with other ratetop processes: " + err.Error())
 	}
+	// A peer's message can already lead to reanchor, which reads this.
+	m.clock.mu.Lock()
+	defer m.clock.mu.Unlock()
+	m.peers = peers
 }
 
 // hear takes in an attempt that another process made. The events of one that
 // is old have been told already.
 func (m *Monitor) hear(key string, a quota.Attempt, old bool) {
-	if time.Until(a.EndedAt) > driftTolerance {
-		// The clock has been set back since. It would outrank all that follows it.
+	if a.Ahead(time.Now()) {
 		return
 	}
 	for _, w := range m.byKey[key] {

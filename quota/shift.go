@@ -27,6 +27,10 @@ func (l *Ledger) Shift(d time.Duration) {
 	}
 }
 
+// Ahead reports whether the attempt is dated in the future, as it is once the
+// clock has been set back. It would outrank all that truly came after it.
+func (a *Attempt) Ahead(now time.Time) bool { return a.EndedAt.Sub(now) > time.Second }
+
 // Shifted returns the attempt as it would read, had the wall clock jumped by d
 // before it.
 func (a Attempt) Shifted(d time.Duration) Attempt {

@@ -15,8 +15,7 @@ const (
 	// about the future. Once a later poll has spoken, jobAge takes its place.
 	replayAge = 25 * time.Hour
 	jobAge    = time.Hour
-	// clockSlack is how far in the future an attempt may seem to have ended. Any
-	// further, and the clock has been set back since.
+	// clockSlack is how far in the future an attempt may be dated and yet be kept.
 	clockSlack = time.Minute
 
 	// lastPolls covers the run of auth errors over which polls slow down.
@@ -47,10 +46,22 @@ func (s *Store) Replay(key string, now time.Time) []quota.Attempt {
 	latest := s.latestAttempts(key)
 	stored, err := attemptsFile.read(s.dirOf(key))
 	s.fault(err)
-	// Those from before the clock was set back must not displace their successors.
-	all := slices.DeleteFunc(append(stored, latest...), func(a quota.Attempt) bool { return a.EndedAt.Sub(now) > time.Second })
-	kept, _ := essentials(all, now)
+	kept, _ := essentials(withoutFuture(append(stored, latest...), now), now)
 	return kept
+}
+
+// withoutFuture drops the attempts from before the clock was set back. After a
+// small step it keeps their holds, as if just imposed, unless a process that saw
+// the step has stored one that is right.
+func withoutFuture(attempts []quota.Attempt, now time.Time) []quota.Attempt {
+	held := slices.ContainsFunc(attempts, func(a quota.Attempt) bool { return !a.Ahead(now) && a.Hold.InForce(now) })
+	for i, a := range attempts {
+		if step := a.EndedAt.Sub(now); a.Ahead(now) && step < clockSlack && a.Hold.InForce(now) && !held {
+			a.Readings = nil
+			attempts[i] = a.Shifted(-step)
+		}
+	}
+	return slices.DeleteFunc(attempts, func(a quota.Attempt) bool { return a.Ahead(now) })
 }
 
 // essentials sorts attempts, and splits off those that a replay can do without.

@@ -223,3 +223,16 @@ func BenchmarkReplay(b *testing.B) {
 		})
 	}
 }
+
+func TestASmallStepBackKeepsAHoldButNoReading(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, refused := open(t, t.TempDir()), poll(0)
+		refused.Verdict, refused.Hold = quota.RateLimited, quota.Hold{Until: time.Now().Add(time.Hour)}
+		s.Record(key, poll(5).Shifted(9*time.Second))
+		s.Record(key, refused.Shifted(10*time.Second))
+		got := s.Replay(key, time.Now())
+		if len(got) != 1 || !got[0].Hold.Until.Equal(refused.Hold.Until) || len(got[0].Readings) > 0 {
+			t.Errorf("replayed %+v", got)
+		}
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -51,4 +52,14 @@ func Main() int {
 // hang-up. Commands opt in, because run and serve give signals other meanings.
 func untilSignal(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+// keepToOneThread saves CPU, unless the user has chosen otherwise. A proxied
+// request or a frame passes among several goroutines, and on several threads
+// much of their time goes in waking one another. One carries more than any API
+// allows, and leaves the other cores to the job.
+func keepToOneThread() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1)
+	}
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -158,15 +156,5 @@ func (p servedProxy) variableNames() []string { return slices.Sorted(maps.Keys(p
 func (s *proxySet) sayHint(p servedProxy) {
 	if hint := p.API().JobHint; hint != "" {
 		s.say("to point the %s SDK here: %s", p.API().Name, strings.ReplaceAll(hint, "{url}", p.server.URL()))
-	}
-}
-
-// keepToOneThread saves a proxy CPU, unless the user has chosen otherwise. A
-// request passes among four goroutines, and on several threads much of their
-// time goes in waking one another. One carries more than any API allows, and
-// leaves the other cores to the job.
-func keepToOneThread() {
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(1)
 	}
 }

@@ -21,6 +21,10 @@ func (f *viewFlags) register(cmd *cobra.Command) {
 	f.remote.register(cmd)
 }
 
+// fewAPIs is as many as one thread can poll without a key press having to wait.
+// A remote may bring any number.
+const fewAPIs = 100
+
 // open starts a monitor with something to show. With no target, that includes
 // this user's running jobs.
 func (f *viewFlags) open(ctx context.Context, targets []string, o probe.Options) (*session, error) {
@@ -34,6 +38,9 @@ func (f *viewFlags) open(ctx context.Context, targets []string, o probe.Options)
 	if err == nil && len(s.apis) == 0 && len(o.Remotes) == 0 && len(s.Snapshot(time.Now()).APIs) == 0 {
 		s.Close()
 		return nil, errNoTargets
+	}
+	if err == nil && !o.OnDemand && len(s.apis) <= fewAPIs && len(o.Remotes) == 0 {
+		keepToOneThread()
 	}
 	return s, err
 }

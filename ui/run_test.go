@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 )
@@ -38,16 +39,22 @@ func pipe(t *testing.T) (r, w *os.File) {
 	return r, w
 }
 
-// readUntil returns the output that has come by the time it holds a text.
-func (s session) readUntil(text string) []byte {
+// read returns the next piece of output.
+func (s session) read() []byte {
 	s.Helper()
-	var all []byte
-	for chunk := make([]byte, 1<<16); !bytes.Contains(all, []byte(text)); {
-		n, err := s.output.Read(chunk)
-		if err != nil {
-			s.Fatalf("%v before %q, after %q", err, text, all)
-		}
-		all = append(all, chunk[:n]...)
+	chunk := make([]byte, 1<<16)
+	n, err := s.output.Read(chunk)
+	if err != nil {
+		s.Fatal(err)
+	}
+	return chunk[:n]
+}
+
+// readUntil returns the output that has come by the time it holds a text.
+func (s session) readUntil(text string) (all []byte) {
+	s.Helper()
+	for !bytes.Contains(all, []byte(text)) {
+		all = append(all, s.read()...)
 	}
 	return all
 }
@@ -66,7 +73,10 @@ func TestASilentTerminalGetsAFrameAndTicksDoNotClearIt(t *testing.T) {
 	s := startSession(t.Context(), t, output, tty, keys, "TERM=tmux-256color LANG=C.UTF-8")
 	s.readUntil("quit")
 	// The clock in the header is repainted at each tick.
-	ticks := append(s.readUntil("\x1b[1;"), s.readUntil("\x1b[1;")...)
+	var ticks []byte
+	for start := time.Now(); time.Since(start) < 1500*time.Millisecond; {
+		ticks = append(ticks, s.read()...)
+	}
 	if bytes.Contains(ticks, []byte("\x1b[2J")) || bytes.Contains(ticks, []byte("service-")) {
 		t.Errorf("a tick redrew the screen: %q", ticks)
 	}

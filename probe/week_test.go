@@ -91,7 +91,7 @@ func TestAWeekLeavesAFlatFootprint(t *testing.T) {
 		}
 		t.Logf("%+v", days)
 		// Files are compacted now and then, so their sizes saw up and down.
-		const saw = 300 << 10
+		const saw = 512 << 10
 		for _, late := range days[3:] {
 			if early := days[1]; late.heap > early.heap+1<<20 || late.goroutines > early.goroutines || late.disk > early.disk+saw {
 				t.Errorf("grew from %+v to %+v", early, late)

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"ratetop/probe/config"
 	"ratetop/quota/dialect"
 )
 
@@ -30,8 +31,8 @@ func (url webhook) post(ctx context.Context, payload []byte) (retryIn time.Durat
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "ratetop")
-	if password, _ := req.URL.User.Password(); req.URL.User != nil {
-		req.SetBasicAuth(req.URL.User.Username(), password)
+	if req.URL.User != nil {
+		req.Header.Set("Authorization", config.BasicOf(req.URL.User))
 	}
 	// Alerts are rare, and a connection that has gone stale could lose one.
 	transport := http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}

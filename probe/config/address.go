@@ -19,8 +19,7 @@ func (a *assembly) locate() {
 	}
 	a.keys.addURL(u, a.used)
 	if u.User != nil {
-		password, _ := u.User.Password()
-		a.api.Header.Set("Authorization", Basic(u.User.Username(), password))
+		a.api.Header.Set("Authorization", BasicOf(u.User))
 		u.User = nil
 	}
 	u.Path = cmp.Or(u.Path, "/")

@@ -97,6 +97,12 @@ func Basic(user, password string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 }
 
+// BasicOf is Basic for the user and password in a URL.
+func BasicOf(user *url.Userinfo) string {
+	password, _ := user.Password()
+	return Basic(user.Username(), password)
+}
+
 // addURL adds a URL's credentials, and those of the variables that it was made
 // from. One that gave the host or the whole address is not itself a secret.
 func (k *keyring) addURL(u *url.URL, used []variable) {
@@ -109,8 +115,7 @@ func (k *keyring) addURL(u *url.URL, used []variable) {
 		}
 	}
 	if u.User != nil {
-		password, _ := u.User.Password()
-		k.add(source, HeaderSecrets("Authorization", Basic(u.User.Username(), password))...)
+		k.add(source, HeaderSecrets("Authorization", BasicOf(u.User))...)
 	}
 	k.addForm(source, u.RawQuery)
 	for segment := range strings.SplitSeq(u.EscapedPath(), "/") {

@@ -94,7 +94,7 @@ func (i *Interceptor) Others() []string {
 func (i *Interceptor) serve(w http.ResponseWriter, r *http.Request) {
 	connect := r.Method == http.MethodConnect
 	switch {
-	case subtle.ConstantTimeCompare([]byte(r.Header.Get("Proxy-Authorization")), []byte(basic(i.user))) != 1:
+	case subtle.ConstantTimeCompare([]byte(r.Header.Get("Proxy-Authorization")), []byte(config.BasicOf(i.user))) != 1:
 		w.Header().Set("Proxy-Authenticate", `Basic realm="ratetop"`)
 		proxy.Refuse(w, http.StatusProxyAuthRequired, "not_the_job", "this proxy serves one job, which has its password in HTTPS_PROXY")
 		return
@@ -128,10 +128,4 @@ func (i *Interceptor) noteOther(address string) {
 	if len(i.others) < maxOthers && !slices.Contains(i.others, address) {
 		i.others = append(i.others, address)
 	}
-}
-
-// basic is the Proxy-Authorization for user.
-func basic(user *url.Userinfo) string {
-	password, _ := user.Password()
-	return config.Basic(user.Username(), password)
 }

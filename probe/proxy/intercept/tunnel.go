@@ -118,7 +118,7 @@ func connect(ctx context.Context, via *url.URL, address string) (net.Conn, error
 
 	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
 	if via.User != nil {
-		req.Header.Set("Proxy-Authorization", basic(via.User))
+		req.Header.Set("Proxy-Authorization", config.BasicOf(via.User))
 	}
 	var resp *http.Response
 	buffer := bufio.NewReader(conn)

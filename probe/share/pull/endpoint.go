@@ -78,7 +78,7 @@ func NewEndpoint(address string, login Login, pages ...string) (*Endpoint, error
 	}
 	if u.User != nil {
 		password, _ := u.User.Password()
-		e.header.Set("Authorization", config.Basic(u.User.Username(), password))
+		e.header.Set("Authorization", config.BasicOf(u.User))
 		e.secrets = []string{strings.TrimPrefix(e.header.Get("Authorization"), "Basic "), cmp.Or(password, u.User.Username())}
 	} else if login.Token != "" {
 		e.header.Set("Authorization", "Bearer "+login.Token)

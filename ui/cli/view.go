@@ -35,14 +35,17 @@ func (f *viewFlags) open(ctx context.Context, targets []string, o probe.Options)
 	o.ShowJobs = len(o.Remotes) == 0
 	o.OtherJobs = o.ShowJobs && len(targets) == 0
 	s, err := f.targets.open(ctx, targets, o)
-	if err == nil && len(s.apis) == 0 && len(o.Remotes) == 0 && len(s.Snapshot(time.Now()).APIs) == 0 {
+	if err != nil {
+		return nil, err
+	}
+	if len(s.apis) == 0 && len(o.Remotes) == 0 && len(s.Snapshot(time.Now()).APIs) == 0 {
 		s.Close()
 		return nil, errNoTargets
 	}
-	if err == nil && !o.OnDemand && len(s.apis) <= fewAPIs && len(o.Remotes) == 0 {
+	if !o.OnDemand && len(s.apis) <= fewAPIs && len(o.Remotes) == 0 {
 		keepToOneThread()
 	}
-	return s, err
+	return s, nil
 }
 
 var errNoTargets = errors.New(`nothing to watch. Start with one of:
